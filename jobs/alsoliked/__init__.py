@@ -1,0 +1,1 @@
+"""Item-based collaborative filtering: every user's recommendations and every item's neighbours."""

@@ -1,0 +1,68 @@
+"""The embedded engine: a pool of threads, with the shuffle on disk so that memory stays bounded."""
+
+import os
+import tempfile
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Any, BinaryIO
+
+from alsoliked.engines import machine
+from alsoliked.engines.engine import Engine, Outcome
+from alsoliked.engines.tasks import run_map, run_reduce
+from alsoliked.progress import Progress
+from alsoliked.stages.contract import Capacity, Stage
+from alsoliked.stages.output import Receipt
+
+
+class LocalEngine(Engine):
+    def capacity(self) -> Capacity:
+        return Capacity(
+            self.settings.memory_bytes or machine.memory(), self.settings.threads or machine.cores()
+        )
+
+    def run(self, stage: Stage[Any], progress: Progress) -> Outcome:
+        splits = stage.splits()
+        finished: list[list[Receipt]] = []
+
+        def run_all(task: Callable[[Any], list[Receipt]], pieces: Sequence[Any]) -> None:
+            pool = ThreadPoolExecutor(stage.context.capacity.threads)
+            try:
+                futures = [pool.submit(task, piece) for piece in pieces]
+                for future in as_completed(futures):
+                    if future.exception():
+                        break
+                    progress.advance(stage.name, (len(finished) + 1) / (len(splits) + stage.keys))
+                    finished.append(future.result())
+            finally:
+                pool.shutdown(cancel_futures=True)
+            for future in futures:  # Of several bad lines, always report the first.
+                future.result()
+
+        with tempfile.TemporaryFile() as file:
+            shuffle = Shuffle(file)
+            run_all(lambda split: run_map(stage, split, shuffle.add), splits)
+            run_all(lambda key: run_reduce(stage, key, shuffle.batches(key)), sorted(shuffle.extents))
+            receipts = [receipt for task in finished for receipt in task]
+            return Outcome(receipts, {"shuffled_bytes": shuffle.size})
+
+
+class Shuffle:
+    """Keyed batches in one nameless file, which not even `kill -9` leaves behind."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self.size = 0
+        self.extents: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+        self.lock = threading.Lock()
+
+    def add(self, key: int, batch: memoryview) -> None:
+        with self.lock:
+            self.file.write(batch)
+            self.file.flush()
+            self.extents[key].append((batch.nbytes, self.size))
+            self.size += batch.nbytes
+
+    def batches(self, key: int) -> Iterator[bytes]:
+        return (os.pread(self.file.fileno(), size, start) for size, start in self.extents[key])

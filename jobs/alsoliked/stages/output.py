@@ -1,0 +1,42 @@
+"""What a finished stage leaves behind."""
+
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from alsoliked.storage import Location
+
+
+class Receipt(Struct, frozen=True):
+    """The record of one stored part."""
+
+    path: str
+    rows: int
+    size: int
+    figures: dict[str, float] = {}
+
+
+@dataclass(frozen=True)
+class Output:
+    """A stage's parts. Only files with a receipt count, whatever else an attempt left in the folder."""
+
+    folder: Location
+    receipts: tuple[Receipt, ...]
+
+    def parts(self, table: str) -> list[Receipt]:
+        return [receipt for receipt in self.receipts if receipt.path.startswith(f"{table}/")]
+
+    def rows(self, table: str) -> int:
+        return sum(receipt.rows for receipt in self.parts(table))
+
+    def total(self, figure: str) -> float:
+        return sum(self._values(figure))
+
+    def largest(self, figure: str) -> float:
+        return max(self._values(figure), default=0)
+
+    def smallest(self, figure: str) -> float:
+        return min(self._values(figure), default=0)
+
+    def _values(self, figure: str) -> list[float]:
+        return [receipt.figures[figure] for receipt in self.receipts if figure in receipt.figures]

@@ -1,0 +1,41 @@
+"""Parts as bytes: Arrow between stages, Parquet for what is published."""
+
+import pyarrow as pa
+
+from alsoliked.stages.contract import Context, Part
+from alsoliked.stages.output import Output, Receipt
+
+
+def encode(table: pa.Table, *, compress: bool) -> memoryview:
+    options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1) if compress else None, use_threads=False)
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return memoryview(sink.getvalue())
+
+
+def decode(data: bytes | memoryview) -> pa.Table:
+    return pa.ipc.open_stream(pa.py_buffer(data)).read_all()
+
+
+def store(part: Part, context: Context) -> Receipt:
+    if part.path.endswith(".parquet"):
+        data = _parquet(part.table)
+    else:
+        data = encode(part.table, compress=context.capacity.compress)
+    # Publishing makes its own files durable; the rest can be recomputed.
+    (context.folder / part.path).write(data, durable=False)
+    figures = {name: float(value) for name, value in part.figures.items()}
+    return Receipt(part.path, part.table.num_rows, data.nbytes, figures)
+
+
+def load(output: Output, receipt: Receipt) -> pa.Table:
+    return decode((output.folder / receipt.path).read())
+
+
+def _parquet(table: pa.Table) -> memoryview:
+    import pyarrow.parquet as pq
+
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, store_schema=False)
+    return memoryview(sink.getvalue())

@@ -1,0 +1,17 @@
+"""Files, on a local disk or on HDFS."""
+
+from pathlib import Path
+
+from alsoliked.errors import SettingsError
+from alsoliked.settings.cluster import HdfsSettings
+from alsoliked.storage.local import LocalLocation
+from alsoliked.storage.location import Entry, Location
+
+__all__ = ["Entry", "Location", "locate"]
+
+
+def locate(path: str, hdfs: HdfsSettings) -> Location:
+    """The location that a path or URI names."""
+    if "://" in path.removeprefix("file://"):
+        raise SettingsError(f"{path}: only local paths and hdfs:// URIs can be used.")
+    return LocalLocation(Path(path.removeprefix("file://")).expanduser().resolve())

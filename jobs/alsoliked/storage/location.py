@@ -1,0 +1,80 @@
+"""The few file operations that the pipeline needs, the same on a local disk and on HDFS."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import BinaryIO, Self
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a listing says about a file or folder."""
+
+    name: str
+    is_folder: bool
+    size: int
+    stamp: str
+    """Changes whenever the file is rewritten."""
+
+
+class Location(ABC):
+    """A file or folder. It can be pickled into a task, and `str()` gives its absolute path or URI.
+
+    A missing file raises `FileNotFoundError`. No other failure is ever reported as absence.
+    """
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def parent(self) -> Self: ...
+
+    @abstractmethod
+    def __truediv__(self, relative: str) -> Self: ...
+
+    @abstractmethod
+    def stat(self) -> Entry | None:
+        """None when nothing is here."""
+
+    @abstractmethod
+    def entries(self) -> list[Entry]:
+        """A folder's contents by name; none when the folder is missing."""
+
+    @abstractmethod
+    def open(self) -> BinaryIO:
+        """A seekable stream of the file."""
+
+    @abstractmethod
+    def read(self) -> bytes | memoryview:
+        """The whole file, mapped rather than copied where that is possible."""
+
+    @abstractmethod
+    def write(self, data: bytes | memoryview, *, durable: bool = True) -> None:
+        """Replace the file in one step, making its folders. A durable file survives a power cut."""
+
+    @abstractmethod
+    def copy_to(self, target: Self) -> None:
+        """Make a durable copy of a file that will never change, and the copy's folders."""
+
+    @abstractmethod
+    def remove(self) -> None:
+        """Delete a file or a folder with all that it holds, if it is there."""
+
+    @abstractmethod
+    def remove_if_empty(self) -> None:
+        """Delete a folder, unless it holds something."""
+
+    @abstractmethod
+    def lock(self, wait_seconds: float) -> AbstractContextManager[None]:
+        """Hold this file as a lock, or raise `TimeoutError`. A holder's death frees it."""
+
+    def walk(self) -> Iterator[tuple[Self, Entry]]:
+        """Every file below this folder."""
+        for entry in self.entries():
+            if entry.is_folder:
+                yield from (self / entry.name).walk()
+            else:
+                yield self / entry.name, entry
