@@ -1,0 +1,58 @@
+"""The stages in pipeline order, and the two pipelines that they make.
+
+    ratings ─► group_by_user ─► cooccurrence ─► normalize ─► multiply ─► sum
+                     └───────────────────────────────────────────┘
+
+This table names the stages without importing them, so reading it loads neither Numba nor Polars.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    name: str
+    folder: str
+    """Where its store lies, below the root."""
+    stages: Mapping[str, str]
+    """Each stage's class. A stage may read the output of any stage before it."""
+    published: Mapping[str, str]
+    """The tables of a published version, and the stage that writes each."""
+
+    def before(self, stage: str) -> list[str]:
+        names = list(self.stages)
+        return names[: names.index(stage)]
+
+
+RECOMMENDATIONS = Pipeline(
+    "recommendations",
+    folder="",
+    stages={
+        "group_by_user": "alsoliked.stages.group_by_user:GroupByUser",
+        "cooccurrence": "alsoliked.stages.cooccurrence:Cooccurrence",
+        "normalize": "alsoliked.stages.normalize:Normalize",
+        "multiply": "alsoliked.stages.multiply:Multiply",
+        "sum": "alsoliked.stages.sum:Sum",
+    },
+    published={
+        "recommendations": "sum",
+        "popular": "sum",
+        "items": "sum",
+        "sample": "sum",
+        "similar": "normalize",
+        "relations": "normalize",
+    },
+)
+
+COOCCURRENCE = Pipeline(
+    "cooccurrence",
+    folder="cooccurrence",
+    stages={
+        "group_by_user": "alsoliked.stages.group_by_user:GroupByUser",
+        "cooccurrence": "alsoliked.stages.cooccurrence:WholeRows",
+    },
+    published={"cooccurrence": "cooccurrence"},
+)
+
+PIPELINES = {pipeline.name: pipeline for pipeline in (RECOMMENDATIONS, COOCCURRENCE)}

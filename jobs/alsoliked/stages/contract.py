@@ -74,6 +74,10 @@ class Stage(ABC, Generic[Split]):
     context: Context
     side_tables: dict[str, Any] = field(default_factory=dict, init=False)
 
+    def prepare(self) -> Iterator[Part]:
+        """Side tables that the submitting process stores before any task starts."""
+        return iter(())
+
     @abstractmethod
     def splits(self) -> Sequence[Split]:
         """Small picklable descriptions of the work, each worth about a second of one core."""
@@ -89,6 +93,9 @@ class Stage(ABC, Generic[Split]):
     def reduce(self, key: int, batches: Iterable[pa.Table]) -> Iterator[Part]:
         """Called once for each key that has batches, in any order, after every map call has stored its parts."""
         raise NotImplementedError
+
+    def accept(self, output: Output) -> None:
+        """Raise if the figures of the whole output show something wrong that no single task could see."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.context,)

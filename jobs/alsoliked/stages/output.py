@@ -38,5 +38,15 @@ class Output:
     def smallest(self, figure: str) -> float:
         return min(self._values(figure), default=0)
 
+    def damaged(self) -> Location | None:
+        """The first part that is not as it was stored."""
+        tables = {receipt.path.partition("/")[0] for receipt in self.receipts}
+        sizes = {
+            f"{table}/{file.name}": file.size for table in tables for file in (self.folder / table).entries()
+        }
+        return next(
+            (self.folder / part.path for part in self.receipts if sizes.get(part.path) != part.size), None
+        )
+
     def _values(self, figure: str) -> list[float]:
         return [receipt.figures[figure] for receipt in self.receipts if figure in receipt.figures]

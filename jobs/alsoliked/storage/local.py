@@ -82,6 +82,11 @@ class LocalLocation(Location):
             shutil.copyfile(self.path, target.path)
         _flush(target.path)
 
+    def move_to(self, target: Self) -> None:
+        target.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.rename(target.path)
+        _flush(target.path.parent)
+
     def remove(self) -> None:
         with suppress(FileNotFoundError):
             if self.path.is_dir():

@@ -60,6 +60,10 @@ class Location(ABC):
         """Make a durable copy of a file that will never change, and the copy's folders."""
 
     @abstractmethod
+    def move_to(self, target: Self) -> None:
+        """Rename a file or folder in one step to a name that is free, making its parent folders."""
+
+    @abstractmethod
     def remove(self) -> None:
         """Delete a file or a folder with all that it holds, if it is there."""
 

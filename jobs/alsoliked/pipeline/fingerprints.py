@@ -1,0 +1,37 @@
+"""Which settings decide a result, so that output is reused only when it would come out the same."""
+
+import hashlib
+from typing import Any
+
+import msgspec
+
+from alsoliked.settings import Settings
+from alsoliked.storage import locate
+
+OPERATIONAL = {"out", "engine", "memory", "threads", "partitions", "keep", "max_drop"}
+OPERATIONAL |= {"hdfs", "cluster", "airflow", "deliver"}
+GROUPING = {"input", "min_history", "trace"}
+"""All that `group_by_user` depends on."""
+
+
+def fingerprint(*values: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(values, order="sorted")).hexdigest()[:12]
+
+
+def deciding(settings: Settings, stage: str | None = None) -> dict[str, Any]:
+    """The settings that a stage's output, or the whole result, depends on. They hold no credentials."""
+    values = msgspec.structs.asdict(settings)
+    keys = GROUPING if stage == "group_by_user" else values.keys() - OPERATIONAL
+    chosen = {key: value for key, value in values.items() if key in keys and value is not None}
+    decided: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(chosen))
+    return decided
+
+
+def operational(settings: Settings) -> dict[str, Any]:
+    return {key: value for key, value in msgspec.structs.asdict(settings).items() if key in OPERATIONAL}
+
+
+def side_file_stamps(settings: Settings) -> list[object]:
+    """Changes when the catalogue or a rules file does."""
+    paths = [settings.input.catalogue, *msgspec.structs.astuple(settings.rules)]
+    return [locate(path, settings.hdfs).stat() for path in paths if isinstance(path, str)]

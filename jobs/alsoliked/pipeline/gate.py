@@ -1,0 +1,89 @@
+"""The task `check`: stop lists that are broken, or far smaller than the last ones, from being published."""
+
+from alsoliked.errors import PermanentError
+from alsoliked.pipeline.run import Run
+from alsoliked.stages.output import Output
+from alsoliked.store import records
+from alsoliked.store.records import Check, Verdict, Version
+
+FAULTS = {
+    "non_finite_scores": ("Scores are finite", "scores are not finite numbers"),
+    "seen_items": ("No seen items", "recommendations are items that the user has seen"),
+    "repeated_items": ("No repeats", "recommendations repeat an item of the same list"),
+}
+MUST_NOT_COLLAPSE = {
+    "input_rows": "Input rows",
+    "users_served": "Users served",
+    "items_covered": "Items recommended",
+}
+
+
+class GateError(PermanentError):
+    def __init__(self, verdict: Verdict) -> None:
+        lines = ["The gate stopped this run, so what was published before stays current."]
+        lines += [f"  {check.name}: {check.detail}" for check in verdict.failed]
+        if all(check.can_override for check in verdict.failed):
+            lines.append(
+                "If that is expected, repeat the command with --set max_drop=1, "
+                "or in Airflow mark the task check as success."
+            )
+        super().__init__("\n".join(lines))
+
+
+def check(run: Run) -> Verdict:
+    """Store the verdict, which the report shows, and raise if it is bad."""
+    from alsoliked.pipeline.survey import Survey
+
+    with run.task("check"):
+        outputs = run.outputs()
+        previous = run.store.latest_up_to(run.day)
+        fingerprint = run.fingerprint("check", outputs)
+        stored = run.folder.verdict()
+        if previous and stored and previous.id.endswith(fingerprint):
+            return stored  # These very lists have been published, and are not to be compared with themselves.
+        survey = Survey(outputs)
+        figures = survey.figures()
+        if previous:
+            figures |= survey.changes_since(run.store.version_folder(previous.id), previous)
+        verdict = Verdict(
+            fingerprint=fingerprint,
+            checks=_soundness(outputs["sum"]) + _size(figures, previous, run.settings.max_drop),
+            figures=figures,
+            compared_with=previous.id if previous else None,
+            dropped=survey.dropped(),
+            history_lengths=survey.history_lengths(),
+            spread=survey.spread(),
+            examples=survey.examples(),
+        )
+        records.write(run.folder.file("check"), verdict)
+        if verdict.failed:
+            raise GateError(verdict)
+        return verdict
+
+
+def _soundness(lists: Output) -> list[Check]:
+    """The tasks of `sum` count faults in the lists that they write, so nothing has to be read back."""
+    rows = lists.rows("recommendations")
+    why_empty = (
+        "there are no recommendations: every user has seen, or the rules forbid, all that could be offered"
+    )
+    return [
+        Check("Not empty", rows > 0, f"{rows:,} recommendations" if rows else why_empty),
+        *(
+            Check(name, lists.total(figure) == 0, f"{lists.total(figure):,.0f} {fault}")
+            for figure, (name, fault) in FAULTS.items()
+        ),
+    ]
+
+
+def _size(figures: dict[str, float], previous: Version | None, max_drop: float) -> list[Check]:
+    checks = []
+    for figure, name in MUST_NOT_COLLAPSE.items():
+        if previous and (before := previous.figures[figure]):
+            change = figures[figure] / before - 1
+            detail = (
+                f"{figures[figure]:,.0f} against {before:,.0f} on {previous.date} "
+                f"({change:+.1%}; the limit is -{max_drop:.0%})"
+            )
+            checks.append(Check(name, -change <= max_drop, detail, can_override=True))
+    return checks

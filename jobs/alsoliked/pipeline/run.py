@@ -1,0 +1,171 @@
+"""A run: one pipeline, one date, one fixed list of input files."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+
+from alsoliked.engines import Engine
+from alsoliked.errors import AlsolikedError, PermanentError
+from alsoliked.pipeline.execution import execute
+from alsoliked.pipeline.fingerprints import deciding, fingerprint, operational
+from alsoliked.progress import Progress
+from alsoliked.reading import Source
+from alsoliked.recipes.choice import settle
+from alsoliked.settings import Settings
+from alsoliked.stages import COOCCURRENCE, Pipeline
+from alsoliked.stages.contract import Context
+from alsoliked.stages.output import Output
+from alsoliked.store import Store, locked, records
+from alsoliked.store.records import Failure, Manifest, Start
+from alsoliked.store.run_folder import RunFolder
+
+
+class StaleError(PermanentError):
+    """An earlier task's output is missing, damaged or out of date."""
+
+    def __init__(self, task: str, why: str) -> None:
+        super().__init__(
+            f"The output of {task} {why}. Clear the task {task} with its downstream tasks, "
+            "or repeat the command that started the run."
+        )
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: RunFolder
+    engine: Engine
+    day: date
+
+    @property
+    def settings(self) -> Settings:
+        if self.store.pipeline is COOCCURRENCE:  # Its rows are plain counts, whatever the config's recipe.
+            return Settings(
+                recipe="classic", **operational(self.engine.settings), input=self.engine.settings.input
+            )
+        return self.engine.settings
+
+    @property
+    def store(self) -> Store:
+        return self.folder.store
+
+    def begin(self, source: Source) -> None:
+        """The task `clean`: remove this run's old output, and fix its input."""
+        previous = self.store.latest_up_to(self.day)
+        with self.task("clean"):
+            self.discard(self.folder.tasks)
+            start = Start(
+                date=self.day,
+                started=datetime.now(UTC),
+                source=source,
+                input_settings=fingerprint(self.settings.input),
+                previous_settings=previous.settings if previous else {},
+            )
+            records.write(self.folder.file("run"), start)
+
+    def compute(self, stage: str, progress: Progress) -> Manifest:
+        """Run a stage afresh, whether or not it has run before."""
+        with self.task(stage):
+            began = time.perf_counter()
+            inputs = self.outputs(before=stage)
+            self.discard([stage])
+            settings = self.settled(inputs)
+            attempt = self.folder.new_attempt(stage)
+            context = Context(settings, self.start().source, inputs, self.engine.capacity(), attempt)
+            try:
+                output, counters = execute(self.store.pipeline, stage, context, self.engine, progress)
+            except Exception:
+                with suppress(OSError, AlsolikedError):
+                    attempt.remove()  # A full disk needs the room back.
+                raise
+            manifest = Manifest(
+                fingerprint=self.fingerprint(stage, inputs),
+                attempt=attempt.name,
+                settings=deciding(settings, stage),
+                engine=self.settings.engine,
+                rows=int(output.total("rows")),
+                size=sum(receipt.size for receipt in output.receipts),
+                seconds=round(time.perf_counter() - began, 3),
+                counters=counters,
+                receipts=output.receipts,
+            )
+            records.write(self.folder.file(stage), manifest)
+            return manifest
+
+    def is_done(self, stage: str) -> bool:
+        try:
+            self._output(stage, self.outputs(before=stage))
+        except StaleError:
+            return False
+        return True
+
+    def start(self) -> Start:
+        start = self.folder.start()
+        if start is None:
+            raise StaleError("clean", "is missing")
+        if start.input_settings != fingerprint(self.settings.input):
+            raise StaleError("clean", "was made with other input settings")
+        return start
+
+    def outputs(self, before: str | None = None) -> dict[str, Output]:
+        """The stages' outputs, once each is known to be whole and up to date."""
+        self.start()
+        outputs: dict[str, Output] = {}
+        for stage in self.store.pipeline.before(before) if before else self.store.pipeline.stages:
+            outputs[stage] = self._output(stage, outputs)
+        return outputs
+
+    def settled(self, inputs: dict[str, Output]) -> Settings:
+        """The settings with the recipe's choices filled in, which takes the figures of `group_by_user`."""
+        if not inputs:
+            return self.settings
+        memory = self.engine.capacity().memory
+        return settle(self.settings, inputs["group_by_user"], memory, self.start().previous_settings)
+
+    def fingerprint(self, task: str, inputs: dict[str, Output]) -> str:
+        attempts = [output.folder.name for output in inputs.values()]
+        return fingerprint(self.start().source, deciding(self.settled(inputs), task), attempts)
+
+    def _output(self, stage: str, inputs: dict[str, Output]) -> Output:
+        manifest = self.folder.manifest(stage)
+        if manifest is None:
+            raise StaleError(stage, "is missing")
+        if manifest.fingerprint != self.fingerprint(stage, inputs):
+            raise StaleError(stage, "was made from other input or settings")
+        output = Output(self.folder.location / manifest.attempt, manifest.receipts)
+        if damaged := output.damaged():
+            raise StaleError(stage, f"is not whole: {damaged} is missing or has the wrong size")
+        return output
+
+    def discard(self, tasks: list[str]) -> None:
+        """Remove what these tasks wrote, after stopping any job that a dead process left writing there."""
+        self.folder.remove_records(tasks)
+        for attempt in self.folder.attempts(tasks):
+            self.engine.abandon(attempt)
+            attempt.remove()
+
+    @contextmanager
+    def task(self, name: str) -> Iterator[None]:
+        """Record a failure for `status`. Until it publishes again, the run counts as unfinished."""
+        self.folder.remove_records(["failure", "publish"])
+        try:
+            yield
+        except Exception as error:
+            with suppress(OSError, AlsolikedError):
+                records.write(self.folder.file("failure"), Failure(task=name, message=str(error)))
+            raise
+
+
+@contextmanager
+def open_run(pipeline: Pipeline, engine: Engine, day: date, key: object) -> Iterator[Run]:
+    """Work alone on the run that a date and a key, such as Airflow's run id, identify."""
+    store = Store.of(engine.settings, pipeline)
+    store.pointer()  # Refuses a root whose `current.json` is someone else's before any work is done.
+    folder = RunFolder(store, run_id(day, key))
+    with locked(folder.location):
+        yield Run(folder, engine, day)
+
+
+def run_id(day: date, key: object) -> str:
+    return f"{day}_{fingerprint(key)}"

@@ -1,0 +1,156 @@
+"""The small JSON files that hold a store together. Each one states its format version."""
+
+from datetime import date, datetime
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from alsoliked.errors import PermanentError
+from alsoliked.reading import Source
+from alsoliked.stages.output import Receipt
+from alsoliked.storage import Location
+
+FORMAT = 1
+
+
+class Record(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+
+
+class Pointer(Record, frozen=True, kw_only=True):
+    """`current.json`: which version readers should use."""
+
+    version: str
+    date: date
+    path: str
+    """The version's folder, relative to this file."""
+    earlier: tuple[str, ...] = ()
+    """The versions that were current before, latest first."""
+    withdrawn: tuple[str, ...] = ()
+    """The versions that were rolled back."""
+
+
+class Version(Record, frozen=True, kw_only=True):
+    """`versions/ID/version.json`: a published result, which never changes."""
+
+    id: str
+    date: date
+    run: str
+    published: datetime
+    settings: dict[str, Any]
+    """The settings that decided the result, with the recipe's own choices filled in."""
+    figures: dict[str, float]
+    files: tuple[Receipt, ...]
+
+
+class Start(Record, frozen=True, kw_only=True):
+    """`runs/ID/run.json`: what a run fixed when it began."""
+
+    date: date
+    started: datetime
+    source: Source
+    input_settings: str
+    """A fingerprint of the settings that `source` was made with."""
+    previous_settings: dict[str, Any] = {}
+    """Those of the version before, which `auto` stays with while they still suit the data."""
+
+
+class Manifest(Record, frozen=True, kw_only=True):
+    """`runs/ID/STAGE.json`: a stage is done once this is written."""
+
+    fingerprint: str
+    attempt: str
+    """The folder that holds the parts."""
+    settings: dict[str, Any]
+    engine: str
+    rows: int
+    size: int
+    seconds: float
+    counters: dict[str, int]
+    receipts: tuple[Receipt, ...]
+
+
+class Publication(Record, frozen=True, kw_only=True):
+    """`runs/ID/publish.json`: the run is finished."""
+
+    version: str
+    became_current: bool
+
+
+class Failure(Record, frozen=True, kw_only=True):
+    """`runs/ID/failure.json`: why the latest task failed."""
+
+    task: str
+    message: str
+
+
+class Check(Struct, frozen=True):
+    name: str
+    passed: bool
+    detail: str
+    can_override: bool = False
+
+
+class Title(Struct, frozen=True):
+    item: str
+    title: str | None
+
+
+class Recommended(Struct, frozen=True):
+    item: Title
+    score: float
+    source: str
+    because: list[Title]
+
+
+class Example(Struct, frozen=True):
+    user: str
+    history_length: int
+    history: list[Title]
+    """The items that pull hardest."""
+    recommendations: list[Recommended]
+
+
+class Verdict(Record, frozen=True, kw_only=True):
+    """`runs/ID/check.json`: what the gate found, and all that the report shows of the lists."""
+
+    fingerprint: str
+    checks: list[Check]
+    figures: dict[str, float]
+    compared_with: str | None = None
+    dropped: dict[str, int] = {}
+    """Input rows left out, by reason."""
+    history_lengths: dict[int, int] = {}
+    """Users by history length: the key is a power of two, and counts lengths from it to below the next."""
+    spread: list[tuple[float, float, float]] = []
+    """Points of (share of the catalogue, most recommended first; its share of recommendations; of ratings)."""
+    examples: list[Example] = []
+
+    @property
+    def failed(self) -> list[Check]:
+        return [check for check in self.checks if not check.passed]
+
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+class UnreadableRecordError(PermanentError):
+    """The file is damaged, or is someone else's."""
+
+
+def read(file: Location, kind: type[AnyRecord]) -> AnyRecord | None:
+    """None when there is no such file."""
+    try:
+        data = file.read()
+        if (found := msgspec.json.decode(data, type=Record).format) > FORMAT:
+            raise PermanentError(f"{file} has format {found}, from a newer alsoliked. Upgrade to open it.")
+        return msgspec.json.decode(data, type=kind)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except msgspec.DecodeError as error:
+        raise UnreadableRecordError(f"{file} is damaged, or was not written by alsoliked: {error}.") from None
+
+
+def write(file: Location, record: Record) -> None:
+    file.write(msgspec.json.format(msgspec.json.encode(record)) + b"\n")

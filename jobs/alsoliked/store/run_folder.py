@@ -1,0 +1,60 @@
+"""What one run keeps on disk."""
+
+import re
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from alsoliked.storage import Location
+from alsoliked.store import Store, records
+from alsoliked.store.records import Failure, Manifest, Publication, Start, UnreadableRecordError, Verdict
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    store: Store
+    id: str
+
+    @property
+    def location(self) -> Location:
+        return self.store.run_folder(self.id)
+
+    @property
+    def tasks(self) -> list[str]:
+        return [*self.store.pipeline.stages, "check", "publish"]
+
+    def file(self, name: str) -> Location:
+        return self.location / f"{name}.json"
+
+    def start(self) -> Start | None:
+        return records.read(self.file("run"), Start)
+
+    def manifest(self, stage: str) -> Manifest | None:
+        """None unless the stage is done. A damaged manifest only means that it must run again."""
+        try:
+            return records.read(self.file(stage), Manifest)
+        except UnreadableRecordError:
+            return None
+
+    def verdict(self) -> Verdict | None:
+        return records.read(self.file("check"), Verdict)
+
+    def publication(self) -> Publication | None:
+        return records.read(self.file("publish"), Publication)
+
+    def failure(self) -> Failure | None:
+        return records.read(self.file("failure"), Failure)
+
+    def new_attempt(self, task: str) -> Location:
+        return self.location / f"{task}-{uuid.uuid4().hex[:12]}"
+
+    def attempts(self, tasks: Iterable[str]) -> list[Location]:
+        ours = re.compile(f"({'|'.join(tasks)})-[0-9a-f]{{12}}")
+        return [self.location / entry.name for entry in self.location.entries() if ours.fullmatch(entry.name)]
+
+    def remove_records(self, names: Iterable[str]) -> None:
+        """Also the drafts of them that a killed process left."""
+        ours = re.compile(rf"\.?({'|'.join(names)})\.json(\.\w+\.tmp)?")
+        for entry in self.location.entries():
+            if ours.fullmatch(entry.name):
+                (self.location / entry.name).remove()
