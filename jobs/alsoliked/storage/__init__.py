@@ -12,6 +12,10 @@ __all__ = ["Entry", "Location", "locate"]
 
 def locate(path: str, hdfs: HdfsSettings) -> Location:
     """The location that a path or URI names."""
+    if path.startswith("hdfs://"):
+        from alsoliked.storage.hdfs import HdfsLocation  # A local run need not load an HTTP client.
+
+        return HdfsLocation.parse(path, hdfs)
     if "://" in path.removeprefix("file://"):
         raise SettingsError(f"{path}: only local paths and hdfs:// URIs can be used.")
     return LocalLocation(Path(path.removeprefix("file://")).expanduser().resolve())
