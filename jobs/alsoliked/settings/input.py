@@ -4,6 +4,9 @@ from typing import Literal
 
 from alsoliked.settings.section import Count, FilePath, Section, Share
 
+DecimalMark = Literal["auto", ".", ","]
+DateOrder = Literal["auto", "day-first", "month-first"]
+
 
 class InputSettings(Section, frozen=True):
     paths: tuple[FilePath, ...] = ()
@@ -12,13 +15,20 @@ class InputSettings(Section, frozen=True):
     """Lists for the `alsoliked_cooccurrence` DAG to read instead of `paths`."""
     catalogue: FilePath | None = None
     """A file of item ids, titles and categories."""
-    format: Literal["auto", "table", "lists", "netflix", "parquet", "jsonl"] = "auto"
+    format: Literal["auto", "table", "mahout", "lists", "netflix", "parquet", "jsonl"] = "auto"
     encoding: str = "utf-8"
+    """Applies to files with no byte-order mark."""
+    separator: Literal[",", "\t", ";", "|", "::", " "] | None = None
+    decimal: DecimalMark = "auto"
+    """Decides whether 1,234 is about one or about a thousand."""
+    date_order: DateOrder = "auto"
+    """Decides whether 01/02/2027 is in February or January."""
     user: str | Count | None = None
     """A column's name, or its position from 1. The same goes for `item`, `rating` and `time`."""
     item: str | Count | None = None
     rating: str | Count | None = None
     time: str | Count | None = None
+    """`none` leaves the column unread, as it does for `rating`."""
     repeats: Literal["auto", "latest", "sum"] = "auto"
     """Whether a pair's latest rating wins or its rows add up."""
     max_bad_share: Share = 0.0

@@ -1,0 +1,132 @@
+"""Which column is what: by the settings, else by its name, else by its place and its values."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from alsoliked.errors import InputError
+from alsoliked.settings.input import InputSettings
+
+NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,' \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?")
+TIME = re.compile(
+    r"\d{9,19}(\.\d+)?|(19|20)\d\d[01]\d[0-3]\d|.*\d[-/.]\w+[-/.]\d.*|.*[A-Za-z]{3}.* (19|20)\d\d\b.*"
+)
+
+
+def _ids(things: str) -> list[str]:
+    endings = ("id", "uuid", "key", "code", "no", "number", "idx", "", "name")
+    return [thing + ending for thing in things.split() for ending in endings]
+
+
+AMOUNTS = "quantity qty count cnt counts plays playcount listencount listens views clicks purchases units"
+KNOWN_NAMES = {
+    "user": [
+        *_ids(
+            "user customer cust reviewer member visitor client buyer shopper listener reader viewer player"
+        ),
+        *("uid", "usersha1"),
+        *_ids("account profile person subscriber session basket order invoice transaction"),
+    ],
+    "item": [
+        *_ids("item product movie film"),
+        *("iid", "asin", "parentasin", "sku", "isbn", "stockcode", "ean", "upc"),
+        *_ids("article book track song video game anime business recipe content post offer listing"),
+        *_ids("album artist app course venue place page show"),
+        *("url", "title"),
+    ],
+    "rating": [
+        *("rating", "ratings", "bookrating", "userrating", "starrating", "stars", "overall", "score"),
+        *("preference", "pref", "rate", "weight", *AMOUNTS.split(), "strength", "value"),
+    ],
+    "time": [
+        *(
+            "timestamp",
+            "ts",
+            "unixreviewtime",
+            "unixtime",
+            "eventtime",
+            "eventtimestamp",
+            "datetime",
+            "ratedat",
+        ),
+        *("createdat", "invoicedate", "orderdate", "purchasedate", "eventdate", "reviewdate", "ratingdate"),
+        *("timestampms", "date", "time", "tdat", "dt"),
+    ],
+    "title": ["title", "name", "productname", "itemname", "movietitle", "booktitle", "description", "label"],
+    "categories": ["categories", "genres", "category", "genre", "productcategory", "department", "tags"],
+}
+"""Each role's usual names, best first."""
+LOG_ROLES = ("user", "item", "rating", "time")
+_EVERY_NAME = {name for names in KNOWN_NAMES.values() for name in names} | {"id"}
+
+
+def plain(name: str) -> str:
+    """A name without its case and punctuation, or a suffix such as `:token`."""
+    return re.sub(r":\w+$|\(.*\)|[\W_]", "", name.casefold())
+
+
+def is_header(cells: Sequence[str], settings: InputSettings) -> bool:
+    """Whether a row names at least two columns, or one that a setting asks for."""
+    names = {plain(cell) for cell in cells}
+    asked = {plain(name) for role in LOG_ROLES if isinstance(name := getattr(settings, role), str)} - {"none"}
+    if any(NUMBER.fullmatch(cell) for cell in cells):
+        return False
+    return len(names & _EVERY_NAME) > 1 or (len(cells) > 1 and bool(names & asked))
+
+
+def are_mostly(pattern: re.Pattern[str], values: Sequence[str]) -> bool:
+    filled = [value[:80] for value in values if value]
+    return 2 * sum(bool(pattern.fullmatch(value)) for value in filled) >= len(filled) > 0
+
+
+def find_named(role: str, names: Sequence[str], taken: Mapping[str, int]) -> int | None:
+    free = {plain(name): at for at, name in reversed(list(enumerate(names))) if at not in taken.values()}
+    return next((free[name] for name in KNOWN_NAMES[role] if name in free), None)
+
+
+def find_columns(
+    path: str, names: Sequence[str], values: Sequence[Sequence[str]], settings: InputSettings
+) -> dict[str, int]:
+    """The position of each role's column. `values` holds a sample of every column, and `names` may be empty."""
+    asked = {role: getattr(settings, role) for role in LOG_ROLES}
+    found = {
+        role: _asked_for(path, role, column, names, len(values))
+        for role, column in asked.items()
+        if column is not None and (column != "none" or role in ("user", "item"))
+    }
+    if len(set(found.values())) < len(found):
+        raise InputError(
+            f"{path}: two of input.user, input.item, input.rating and input.time name one column."
+        )
+    for role in LOG_ROLES:
+        if asked[role] is None and (at := find_named(role, names, found)) is not None:
+            found[role] = at
+    by_name = bool(names) and {"user", "item"} <= found.keys()
+    for at, role in enumerate(("user", "item")):
+        if role not in found:
+            # Only a narrow table with ids in their usual places is safe to read by position.
+            if at in found.values() or at >= len(values) or (names and (len(names) > 4 or not names[0])):
+                listed = f"The columns are {_listed(names)}. " if names else ""
+                raise InputError(f"{path}: cannot tell which column is the {role}. {listed}Set input.{role}.")
+            found[role] = at
+    for at in range(2, 0 if by_name else min(len(values), 4)):
+        role = "time" if are_mostly(TIME, values[at]) else "rating"
+        fits = role == "time" or (at == 2 and are_mostly(NUMBER, values[at]))
+        if fits and asked[role] is None and at not in found.values():
+            found.setdefault(role, at)
+    return {role: found[role] for role in LOG_ROLES if role in found}
+
+
+def _asked_for(path: str, role: str, column: str | int, names: Sequence[str], width: int) -> int:
+    if isinstance(column, int):
+        if column <= width:
+            return column - 1
+    elif column in names:
+        return names.index(column)
+    elif plain(column) in (plain_names := [plain(name) for name in names]):
+        return plain_names.index(plain(column))
+    has = f"its columns are {_listed(names)}" if names else f"it has {width} columns and no header"
+    raise InputError(f"{path}: input.{role} is {column!r}, but {has}.")
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(repr(name[:40]) for name in names[:30])

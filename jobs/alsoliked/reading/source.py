@@ -1,0 +1,120 @@
+"""What one run reads and how, settled once so that every stage and rerun sees the same input."""
+
+from datetime import date
+from typing import Literal
+
+from msgspec import Struct
+
+from alsoliked.settings.input import DateOrder, DecimalMark
+
+Format = Literal["table", "mahout", "lists", "netflix", "parquet", "jsonl"]
+
+SEPARATORS = {"::": "'::'", "\t": "tabs", ";": "semicolons", "|": "'|'", ",": "commas", " ": "spaces"}
+FORMAT_NAMES = {
+    "table": "a table",
+    "mahout": "Mahout's preferences",
+    "lists": "lists of `user item item ...`",
+    "netflix": "the Netflix Prize's layout",
+    "parquet": "Parquet",
+    "jsonl": "JSON Lines",
+}
+
+
+class Coding(Struct, frozen=True, omit_defaults=True):
+    """How a file's bytes become lines of UTF-8."""
+
+    compression: str | None = None
+    encoding: str | None = None
+    """None for UTF-8 whose lines end in LF, which needs no converting."""
+
+    @property
+    def seekable(self) -> bool:
+        return self == Coding()
+
+
+class Layout(Struct, frozen=True, omit_defaults=True):
+    """How a file's lines become fields."""
+
+    format: Format
+    coding: Coding = Coding()
+    separator: str = ""
+    """In lists, what follows the user."""
+    skip: int = 0
+    """The number of lines up to and including the header."""
+    width: int = 0
+    names: tuple[str, ...] = ()
+    columns: dict[str, int] = {}
+    """The position of each column that is read, by its role, such as `user`."""
+    rows_per_byte: float = 0.0
+
+    def describe(self) -> str:
+        facts = [FORMAT_NAMES[self.format]]
+        if self.format == "table":
+            facts[0] += f" separated by {SEPARATORS.get(self.separator, repr(self.separator))}"
+            facts.append(f"header on line {self.skip}" if self.names else "no header")
+        facts += filter(None, [self.coding.compression, self.coding.encoding])
+        roles = [
+            f"{role} = {self.names[position] if self.names else f'column {position + 1}'}"
+            for role, position in self.columns.items()
+        ]
+        return "; ".join(filter(None, [", ".join(facts), ", ".join(roles)]))
+
+
+class InputFile(Struct, frozen=True, array_like=True):
+    path: str
+    size: int
+    stamp: str
+    day: date | None = None
+    """The date in the file's name or folder."""
+    layout: int = 0
+    """An index into `Source.layouts`."""
+
+
+class Source(Struct, frozen=True):
+    files: tuple[InputFile, ...]
+    layouts: tuple[Layout, ...]
+    repeats: Literal["latest", "sum"] = "latest"
+    decimal: DecimalMark = "auto"
+    date_order: DateOrder = "auto"
+    since: int | None = None
+    """Rows before this time, in epoch seconds, are dropped."""
+    until: int | None = None
+    """Rows at or after this time are dropped."""
+    keep_bad_rows: bool = False
+    """Whether malformed rows are handed on rather than raised."""
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+    @property
+    def estimated_rows(self) -> int:
+        return max(1, round(sum(file.size * self.layouts[file.layout].rows_per_byte for file in self.files)))
+
+    @property
+    def rated(self) -> bool:
+        return "rating" in self.layouts[0].columns
+
+    @property
+    def timed(self) -> bool:
+        return "time" in self.layouts[0].columns or self.timed_by_file
+
+    @property
+    def timed_by_file(self) -> bool:
+        """Whether rows that have no time of their own take their file's date, so that a later day wins."""
+        days = {file.day for file in self.files}
+        return "time" not in self.layouts[0].columns and None not in days and len(days) > 1
+
+    def describe(self) -> list[str]:
+        """How the input is read, for the run's summary."""
+        files = self.files[0].path if len(self.files) == 1 else f"{len(self.files):,} files"
+        if days := sorted(file.day for file in self.files if file.day):
+            files += f", dated {days[0]} to {days[-1]}"
+        notes = {
+            "a comma marks decimals": self.decimal == ",",
+            f"dates are {self.date_order}": self.date_order != "auto",
+            "a row's time is its file's date": self.timed_by_file,
+            "repeats of a pair add up": self.repeats == "sum",
+        }
+        layouts = dict.fromkeys(layout.describe() for layout in self.layouts)
+        return [files, *layouts, *(note for note, holds in notes.items() if holds)]
