@@ -1,0 +1,1 @@
+"""alsoliked under Airflow: operators, sensors, the report view and an embedded Airflow."""

@@ -1,0 +1,53 @@
+"""
+### Recommendations
+
+Each user's best unseen items and each item's most similar items, by item-based collaborative filtering.
+
+**Which data.** A run reads the input up to and including the **UTC day before its logical date**, or before
+it was triggered if it has none. The param `date` names that day outright.
+
+**What readers see.** The lists become current only after `check` has passed, and never over a newer day's.
+The button *Report* on `check` says whether the run is good.
+
+| When | Do this |
+|---|---|
+| A task failed | Mend the cause in its log, then clear it with its downstream tasks. Earlier tasks are kept. |
+| The input was corrected | Clear `clean` with its downstream tasks. |
+| `check` stopped a drop that you expected | Mark `check` as success. |
+"""
+
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk import DAG
+
+from alsoliked.stages import RECOMMENDATIONS
+from alsoliked_airflow.config import Config
+from alsoliked_airflow.nightly import DATE, RECIPE, TOP, nightly_dag
+from alsoliked_airflow.operators import Check, Clean, Deliver, Publish, Stage
+from alsoliked_airflow.sensors import input_sensor
+
+
+def recommendations_dag(dag_id: str, config_file: str | Path | None = None, **dag_arguments: Any) -> DAG:
+    config = Config.find(RECOMMENDATIONS, config_file)
+    with nightly_dag(dag_id, config, RECIPE | TOP | DATE, __doc__, dag_arguments) as dag:
+        wait_for_input = input_sensor(task_id="wait_for_input", config=config)
+        clean = Clean(task_id="clean", config=config)
+
+        group_by_user = Stage(task_id="group_by_user", config=config)  # ratings -> each user's items
+        cooccurrence = Stage(task_id="cooccurrence", config=config)  # -> counts of items seen together
+        normalize = Stage(task_id="normalize", config=config)  # -> weights between items
+        multiply = Stage(task_id="multiply", config=config)  # weights x ratings -> partial scores
+        add_up = Stage(task_id="sum", config=config)  # -> each user's best unseen items
+
+        check = Check(task_id="check", config=config)
+        publish = Publish(task_id="publish", config=config)
+
+        wait_for_input >> clean >> group_by_user >> cooccurrence >> normalize
+        [normalize, group_by_user] >> multiply >> add_up >> check >> publish
+        if config.delivers:
+            publish >> Deliver(task_id="deliver", config=config)
+    return dag
+
+
+dag = recommendations_dag("alsoliked_recommendations")

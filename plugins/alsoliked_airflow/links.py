@@ -1,0 +1,52 @@
+"""The buttons on a task's page."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from airflow.sdk import BaseOperatorLink, Context, conf
+
+from alsoliked.progress import Progress
+
+log = logging.getLogger(__name__)
+
+REPORTS = "/alsoliked"
+"""Where the report view is mounted."""
+
+
+class ReportLink(BaseOperatorLink):
+    name = "Report"
+
+    def get_link(self, operator: Any, *, ti_key: Any) -> str:
+        airflow = (conf.get("api", "base_url", fallback=None) or "").rstrip("/")
+        return f"{airflow}{REPORTS}/dags/{quote(ti_key.dag_id)}/runs/{quote(ti_key.run_id)}/report"
+
+
+class TrackingLink(BaseOperatorLink):
+    """Empty, and so not shown, on the local engine."""
+
+    name = "Track job"
+
+    def get_link(self, operator: Any, *, ti_key: Any) -> str:
+        return str(operator.tracking_url)
+
+
+@dataclass
+class TaskProgress(Progress):
+    """Writes each tenth of a stage to the task's log, and gives a cluster job its button."""
+
+    operator: Any
+    context: Context
+    tenths_done: int = 0
+
+    def advance(self, stage: str, share_done: float) -> None:
+        if int(share_done * 10) > self.tenths_done:
+            self.tenths_done = int(share_done * 10)
+            log.info("%s: %.0f%% done", stage, share_done * 100)
+
+    def submitted(self, stage: str, application_id: str, tracking_url: str) -> None:
+        log.info("Submitted %s. Track it at %s", application_id, tracking_url)
+        self.operator.tracking_url = tracking_url
+        # Airflow stores links when a task ends, but this one is wanted while it runs.
+        self.context["ti"].xcom_push(TrackingLink().xcom_key, tracking_url)

@@ -1,0 +1,156 @@
+"""Both DAGs under a real scheduler on Hadoop and on Spark, with HDFS in and out."""
+
+import io
+import json
+import re
+import socket
+
+import polars as pl
+import pytest
+from support import PROJECT, command
+
+from alsoliked.settings.cluster import HdfsSettings
+from alsoliked.storage import locate
+
+SAMPLE = PROJECT / "include" / "sample_data"
+DAY = "2025-03-07"
+DAG_FILE = """
+from pathlib import Path
+from alsoliked_airflow.dags.cooccurrence import cooccurrence_dag
+from alsoliked_airflow.dags.recommendations import recommendations_dag
+
+for config in Path(__file__).parent.glob("*.toml"):
+    globals()[config.stem] = recommendations_dag(config.stem, config)
+    if config.stem in ("hadoop", "spark"):
+        globals()[f"{config.stem}_links"] = cooccurrence_dag(f"{config.stem}_links", config)
+"""
+CONFIG = """
+engine = "{engine}"
+out = "{root}/out/{name}"
+recipe = "walk"
+partitions = 2
+input = {{paths = ["{root}/{ratings}"], links = ["{root}/links.txt"], catalogue = "{root}/films.csv"}}
+
+[airflow]
+schedule = "none"
+retries = 1
+retry_minutes = 0.01
+poll_minutes = 0.02
+hdfs_connection = "{hdfs}"
+spark_connection = "{spark}"
+"""
+USUAL = {"engine": "hadoop", "ratings": "ratings", "hdfs": "namenodes", "spark": "local_spark"}
+PIPELINES = {
+    "hadoop": {},
+    "spark": {"engine": "spark"},
+    "killed": {"ratings": "unfinished"},
+    "killed_spark": {"engine": "spark"},
+    "denied": {"ratings": "private", "hdfs": "stranger"},
+    "unreachable": {"hdfs": "down"},
+    "unconnected": {"hdfs": "absent"},
+    "no_master": {"engine": "spark", "spark": "absent"},
+}
+
+
+@pytest.fixture(scope="module")
+def root(cluster):
+    folder = cluster.folder()
+    for file in SAMPLE.rglob("*"):
+        if file.is_file():
+            (folder / str(file.relative_to(SAMPLE))).write(file.read_bytes())
+    for name in ("unfinished", "private"):
+        (folder / f"{name}/dt={DAY}/ratings.csv").write(
+            (SAMPLE / f"ratings/dt={DAY}/ratings.csv").read_bytes()
+        )
+    cluster.chmod(folder / "private", 700)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def airflow(cluster, root, start_airflow, tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
+    (site / "dags").mkdir()
+    (site / "dags" / "pipelines.py").write_text(DAG_FILE)
+    for name, choices in PIPELINES.items():
+        (site / "dags" / f"{name}.toml").write_text(CONFIG.format(name=name, root=root, **USUAL | choices))
+    webhdfs = {"conn_type": "webhdfs", "host": "127.0.0.1", "port": int(cluster.webhdfs.rpartition(":")[2])}
+    with socket.socket() as closed, start_airflow(site) as running:
+        closed.bind(("127.0.0.1", 0))  # Ours, and not listening.
+        connections = {
+            "namenodes": webhdfs,
+            "stranger": webhdfs | {"login": "stranger"},
+            "down": webhdfs | {"port": closed.getsockname()[1]},
+            "local_spark": {"conn_type": "spark", "host": "local[2]"},
+        }
+        for name, fields in connections.items():
+            running.call("POST", "/connections", {"connection_id": name, **fields})
+        yield running
+
+
+def table(version, name):
+    parts = (locate(str(version), HdfsSettings()) / name).walk()
+    rows = pl.concat(pl.read_parquet(io.BytesIO(file.read())) for file, _ in parts)
+    return rows.sort(rows.columns[:2])
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    """Each table as the command line gives it on the local engine."""
+    out = tmp_path_factory.mktemp("local")
+    command("run", "--config", SAMPLE / "alsoliked.toml", "--recipe", "walk", "--out", out, check=True)
+    command("cooccurrence", SAMPLE / "links.txt", "--out", out, check=True)
+    stores = {"recommendations": out, "similar": out, "cooccurrence": out / "cooccurrence"}
+    return {
+        name: table(store / json.loads((store / "current.json").read_text())["path"], name)
+        for name, store in stores.items()
+    }
+
+
+@pytest.mark.parametrize("engine", ["hadoop", "spark"])
+def test_both_dags_publish_what_the_local_engine_does(airflow, cluster, local, engine):
+    lists, links = (airflow.trigger(dag, date=DAY) for dag in (engine, f"{engine}_links"))
+
+    for run, name in [(links, "cooccurrence"), (lists, "recommendations"), (lists, "similar")]:
+        version = run.succeed().result("publish")["location"]
+        assert version.startswith(cluster.hdfs)
+        assert len(local[name]) > 100
+        assert table(version, name).equals(local[name])
+    assert DAY in airflow.client.get(lists.buttons("check")["Report"]).text
+    if engine == "spark":
+        assert "Spark-Submit cmd" in lists.log("sum")  # The provider's hook says this.
+    else:
+        application = re.search(r"application_\d+_\d+", lists.buttons("sum")["Track job"])[0]
+        assert cluster.application(application)["finalStatus"] == "SUCCEEDED"
+        assert application in lists.log("sum")
+
+
+@pytest.mark.parametrize(
+    ("dag", "task", "message", "tries"),
+    [
+        ("denied", "wait_for_input", "denied", 1),
+        ("unreachable", "wait_for_input", "127.0.0.1", 2),
+        ("unconnected", "wait_for_input", "no connection 'absent'", 1),
+        ("no_master", "clean", "no connection 'absent'", 1),
+    ],
+)
+def test_a_fault_is_an_error_and_is_retried_only_if_it_may_pass(airflow, dag, task, message, tries):
+    run = airflow.trigger(dag, date=DAY)
+
+    assert run.end() == "failed"
+    assert (run.tasks()[task], run.tasks("try_number")[task]) == ("failed", tries)
+    assert message in run.log(task)
+    assert "Still waiting" not in run.log(task)
+
+
+def test_a_run_waits_for_success_and_failing_its_task_kills_the_application(airflow, cluster, root):
+    run = airflow.trigger("killed", date=DAY)
+    run.reach("wait_for_input", "up_for_reschedule")
+    assert "no _SUCCESS" in run.log("wait_for_input")
+    (root / f"unfinished/dt={DAY}/_SUCCESS").write(b"")
+    button = airflow.wait_for(lambda: run.buttons("group_by_user").get("Track job"))
+    application = re.search(r"application_\d+_\d+", button)[0]
+
+    run.mark("group_by_user", "failed")
+
+    airflow.wait_for(lambda: cluster.application(application)["finalStatus"] != "UNDEFINED")
+    assert cluster.application(application)["finalStatus"] == "KILLED"

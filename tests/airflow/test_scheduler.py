@@ -1,0 +1,264 @@
+"""Nightly runs, backfills and on-call reruns under a real scheduler, with several pipelines side by side."""
+
+import json
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import duckdb
+import httpx
+import psutil
+import pytest
+from support import PROJECT
+
+SAMPLE = PROJECT / "include" / "sample_data"
+STAGES = ["group_by_user", "cooccurrence", "normalize", "multiply", "sum"]
+TASKS = ["wait_for_input", "clean", *STAGES, "check", "publish"]
+
+# The schedule last fired hours ago, so it cannot fire again during the tests.
+LAST_NIGHT = (datetime.now(UTC) - timedelta(hours=6)).replace(minute=0, second=0, microsecond=0)
+DAYS = [LAST_NIGHT.date() + timedelta(days=offset) for offset in range(-6, 1)]
+PARTITIONS = sorted(SAMPLE.glob("ratings/*/ratings.csv"))
+
+DAG_FILE = """
+from pathlib import Path
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.sdk import DAG, Asset
+from alsoliked_airflow.dags.recommendations import recommendations_dag
+
+here = Path(__file__).parent.parent
+films = recommendations_dag("films", here / "films.toml")
+books = recommendations_dag("books", here / "books.toml")
+never = recommendations_dag("never", here / "never.toml")
+
+with DAG("consumer", schedule=Asset("films")):
+    EmptyOperator(task_id="refresh")
+"""
+CONFIGS = {
+    "films": f"""
+        out = "out/films"
+        input = {{paths = ["films"], catalogue = "films.csv"}}
+        airflow.schedule = "0 {LAST_NIGHT.hour} * * *"
+        """,
+    "books": """
+        out = "out/books"
+        input = {paths = ["books"], window_days = 1}
+        rules.blocked_items = "blocked.txt"
+        airflow = {schedule = "none", poll_minutes = 0.02}
+        """,
+    "never": """
+        out = "out/never"
+        input.paths = ["films"]
+        airflow = {schedule = "none", poll_minutes = 0.02, wait_hours = 0.001}
+        """,
+}
+
+
+def rows_of(*partitions):
+    """The sample's rows without their times, so that a partition's name alone dates them."""
+    return [line.rpartition(",")[0] for file in partitions for line in file.read_text().splitlines()[1:]]
+
+
+def write_partition(folder, day, rows):
+    draft = folder / "_draft"
+    draft.mkdir(parents=True)
+    (draft / "ratings.csv").write_text("\n".join(["user,item,rating", *rows, ""]))
+    draft.rename(folder / f"dt={day}")
+
+
+def current(root):
+    return json.loads((root / "current.json").read_text())
+
+
+def query(version, what):
+    return duckdb.sql(f"select {what} from '{version}/recommendations/*.parquet'").fetchall()
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "dags").mkdir()
+    (folder / "dags" / "pipelines.py").write_text(DAG_FILE)
+    for name, config in CONFIGS.items():
+        (folder / f"{name}.toml").write_text(config)
+    for day, partition in zip(DAYS, PARTITIONS, strict=True):
+        write_partition(folder / "films", day, rows_of(partition))
+    write_partition(folder / "books", "2025-01-01", rows_of(PARTITIONS[0]))
+    shutil.copy(SAMPLE / "films.csv", folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def airflow(site, start_airflow):
+    with start_airflow(site) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def nightly(airflow):
+    airflow.switch_on("consumer")
+    airflow.switch_on("films")
+    (run,) = airflow.wait_for(lambda: airflow.runs("films", "scheduled"))
+    return run.succeed()
+
+
+def test_a_scheduled_run_reads_up_to_the_day_before_and_tells_consumers(site, airflow, nightly):
+    assert nightly.tasks() == dict.fromkeys(TASKS, "success")
+    assert current(site / "out/films")["date"] == str(DAYS[-2])
+    assert nightly.result("check")["input_rows"] == len(rows_of(*PARTITIONS[:-1]))
+    (event,) = airflow.call("GET", "/assets/events", source_dag_id="films")["asset_events"]
+    assert event["extra"]["version"] == current(site / "out/films")["version"]
+    airflow.wait_for(lambda: airflow.runs("consumer", "asset_triggered"))
+
+
+def test_a_backfill_is_stored_by_date_and_never_becomes_current(site, airflow, nightly):
+    before = current(site / "out/films")
+    first, last = (LAST_NIGHT - timedelta(days=days) for days in (3, 1))
+    span = {"from_date": first.isoformat(), "to_date": last.isoformat()}
+    airflow.call("POST", "/backfills", {"dag_id": "films", "max_active_runs": 3, **span})
+
+    runs = [run.succeed() for run in airflow.runs("films", "backfill")]
+
+    assert [run.result("publish")["date"] for run in runs] == [str(day) for day in DAYS[2:5]]
+    assert [run.result("check")["input_rows"] for run in runs] == [
+        len(rows_of(*PARTITIONS[:count])) for count in (3, 4, 5)
+    ]
+    assert current(site / "out/films") == before
+    events = airflow.call("GET", "/assets/events", source_dag_id="films")["asset_events"]
+    assert {event["source_run_id"] for event in events} == {nightly.id}
+
+
+def test_clearing_a_successful_stage_recomputes_it_for_the_same_day(site, nightly):
+    before = {task: nightly.result(task) for task in [*STAGES, "publish"]}
+
+    nightly.clear("multiply")
+    nightly.succeed()
+
+    assert [task for task in before if nightly.result(task) != before[task]] == ["multiply", "sum", "publish"]
+    assert current(site / "out/films")["version"] == nightly.result("publish")["version"]
+    assert current(site / "out/films")["date"] == before["publish"]["date"]
+
+
+def test_the_report_needs_a_login_and_a_run_of_that_dag(airflow, nightly):
+    url = nightly.buttons("check")["Report"]
+    assert nightly.buttons("publish") == {"Report": url}
+    assert nightly.buttons("sum") == {}
+
+    page = airflow.client.get(url)
+    assert page.status_code == 200
+    assert str(DAYS[-2]) in page.text
+    assert httpx.get(url).status_code == 401
+    assert airflow.client.get(url.replace("/films/", "/books/")).status_code == 404
+    assert airflow.client.get(url.replace("scheduled", "other")).status_code == 404
+
+
+@pytest.fixture(scope="module")
+def bad_night(site, airflow):
+    """A run whose partition comes late, and whose rules file is missing until someone on call adds it."""
+    run = airflow.trigger("books", date="2025-01-02", recipe="cosine", top=3)
+    run.reach("wait_for_input", "up_for_reschedule")
+    seen = {"while_waiting": run.tasks()}
+    write_partition(site / "books", "2025-01-02", rows_of(*PARTITIONS))
+    assert run.end() == "failed"
+    seen |= {"states": run.tasks(), "tries": run.tasks("try_number")}
+    (failed,) = [task for task, state in seen["states"].items() if state == "failed"]
+    seen |= {
+        "failed": failed,
+        "log": run.log(failed),
+        "published": (site / "out/books/current.json").exists(),
+    }
+    (site / "blocked.txt").write_text("101\n")
+    run.clear(failed)
+    return run.succeed(), seen
+
+
+def test_a_run_waits_for_a_late_partition(bad_night):
+    run, seen = bad_night
+    assert seen["while_waiting"]["clean"] is None
+    assert "no partition for 2025-01-02" in run.log("wait_for_input")
+    assert run.result("check")["input_rows"] == len(rows_of(*PARTITIONS))
+
+
+def test_a_lasting_error_fails_at_once_with_its_message(bad_night):
+    _, seen = bad_night
+    assert seen["tries"][seen["failed"]] == 1
+    assert "blocked.txt" in seen["log"]
+    assert not seen["published"]
+
+
+def test_clearing_a_failed_stage_reruns_only_it_and_what_follows(bad_night):
+    run, seen = bad_night
+    assert seen["failed"] in STAGES[1:]
+    assert run.tasks("try_number") == dict.fromkeys(TASKS, 1) | {seen["failed"]: 2}
+    assert (101,) not in query(run.result("publish")["location"], "item::int")
+
+
+def test_params_override_the_config(site, bad_night):
+    version = site / "out/books/versions" / bad_night[0].result("publish")["version"]
+    assert query(version, "max(rank)") == [(3,)]
+    assert json.loads((version / "version.json").read_text())["settings"]["recipe"] == "cosine"
+
+
+def test_marking_a_failed_check_as_success_overrides_a_collapse(site, airflow, bad_night):
+    write_partition(site / "books", "2025-01-03", rows_of(PARTITIONS[0]))
+    run = airflow.trigger("books", logical_date="2025-01-04T00:30:00+00:00")
+
+    assert run.end() == "failed"
+    assert (run.tasks()["check"], run.tasks("try_number")["check"]) == ("failed", 1)
+    assert f"{len(rows_of(PARTITIONS[0])):,} against {len(rows_of(*PARTITIONS)):,}" in run.log("check")
+    assert current(site / "out/books")["date"] == "2025-01-02"
+    assert "Input rows" in airflow.client.get(run.buttons("check")["Report"]).text
+
+    run.mark("check", "success")
+    run.succeed()
+    assert current(site / "out/books")["date"] == "2025-01-03"
+
+
+def test_a_partition_that_never_arrives_fails_the_run(site, airflow):
+    run = airflow.trigger("never", logical_date="1999-01-01T12:00:00+00:00")  # Before any likely start date.
+
+    assert run.end() == "failed"
+    assert run.tasks() == dict.fromkeys(TASKS, "upstream_failed") | {"wait_for_input": "failed"}
+    assert "no partition for 1998-12-31" in run.log("wait_for_input")
+    assert not (site / "out/never").exists()
+
+
+@pytest.mark.parametrize("params", [{"top": 0}, {"top": "ten"}, {"recipe": "magic"}, {"date": "monday"}])
+def test_the_trigger_form_refuses_a_wrong_param(airflow, params):
+    airflow.switch_on("never")
+    assert airflow.client.post(
+        "/dags/never/dagRuns", json={"logical_date": None, "conf": params}
+    ).is_client_error
+
+
+def test_the_two_job_dag_counts_the_samples_links_with_no_logical_date(site, airflow):
+    run = airflow.trigger("alsoliked_cooccurrence").succeed()
+
+    assert run.get()["logical_date"] is None
+    triggered = datetime.fromisoformat(run.get()["run_after"])
+    assert run.result("publish")["date"] == str(triggered.date() - timedelta(days=1))
+    version = run.result("publish")["location"]
+    assert version.startswith(str(site / ".alsoliked/airflow/sample-results/cooccurrence"))
+    lists = [line.split()[1:] for line in (SAMPLE / "links.txt").read_text().splitlines()]
+    assert duckdb.sql(f"select sum(count) from '{version}/cooccurrence/*.parquet'").fetchall() == [
+        (sum(len(links) ** 2 for links in lists),)
+    ]
+
+
+def test_every_dag_loads_once(airflow, nightly):
+    ours = {"alsoliked_recommendations", "alsoliked_cooccurrence"}
+    bundles = {dag["dag_id"]: dag["bundle_name"] for dag in airflow.call("GET", "/dags")["dags"]}
+    assert bundles == dict.fromkeys(ours, "alsoliked") | dict.fromkeys([*CONFIGS, "consumer"], "yours")
+    assert airflow.call("GET", "/importErrors")["import_errors"] == []
+
+
+def test_it_listens_on_loopback_only_and_wants_a_login(airflow):
+    sockets = [found for child in airflow.process.children(recursive=True) for found in sockets_of(child)]
+    assert {found.laddr.ip for found in sockets if found.status == "LISTEN"} == {"127.0.0.1"}
+    assert httpx.get(f"{airflow.url}/api/v2/dags").status_code == 401
+
+
+def sockets_of(process):
+    try:
+        return process.net_connections()
+    except psutil.NoSuchProcess:  # Such as one that has just parsed a DAG file.
+        return []
