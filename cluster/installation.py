@@ -41,6 +41,7 @@ YARN = f"http://{HOST}:{PORTS['yarn.resourcemanager.webapp.address']}"
 JAVA_OPTIONS = [
     "--add-opens=java.base/java.lang=ALL-UNNAMED",
     "-Djava.net.preferIPv4Stack=true",
+    "-Djdk.lang.Process.launchMechanism=vfork",  # Without its native library, Hadoop runs `chmod` a lot.
     "-XX:-UsePerfData",
     "-XX:+UseSerialGC",
     f"-XX:SharedArchiveFile={CLASS_ARCHIVE}",

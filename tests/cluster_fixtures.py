@@ -10,10 +10,9 @@ from dataclasses import dataclass
 
 import pytest
 import urllib3
-from support import PROJECT, needs
-
 from alsoliked.settings.cluster import HdfsSettings
 from alsoliked.storage import locate
+from support import PROJECT, needs
 
 
 @dataclass

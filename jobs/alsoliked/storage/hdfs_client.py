@@ -33,7 +33,7 @@ class WebHdfs:
     settings: HdfsSettings
     """With `urls` and `user` filled in."""
 
-    def json(self, method: str, path: str, operation: str, **parameters: object) -> Any:
+    def json(self, method: str, path: str, operation: str, **parameters: Any) -> Any:
         return json.loads(self.call(method, path, operation, **parameters) or "null")
 
     def call(

@@ -1,9 +1,9 @@
 """A lock on HDFS that a dead holder gives up.
 
-The lock is a folder, and each contender queues by making a ticket in it. HDFS numbers tickets in the order that
-they were made, and the lowest holds the lock. Contenders keep touching their tickets and delete any that has gone
-untouched. No name is used twice, so two who take over at once cannot delete each other's, and every time is read
-from the NameNode's clock.
+The lock is a folder, and each contender queues by making a ticket in it. HDFS numbers tickets in the order
+that they were made, and the lowest holds the lock. Contenders keep touching their tickets and delete any that
+has gone untouched. No name is used twice, so two who take over at once cannot delete each other's, and every
+ticket's time comes from the NameNode's clock.
 """
 
 import threading

@@ -1,0 +1,71 @@
+"""Finding, killing and reading YARN applications with Hadoop's own tools, which know the site's set-up."""
+
+import hashlib
+import logging
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from alsoliked.engines.cluster import processes
+from alsoliked.errors import AlsolikedError
+from alsoliked.storage import Location
+
+log = logging.getLogger(__name__)
+APPLICATION = r"application_\d+_\d+"
+TRACKING_LINK = re.compile(rf"(?:url to track the job|tracking URL): (?P<url>\S+?/(?P<id>{APPLICATION})\S*)")
+PATIENCE = ("-D", "yarn.resourcemanager.connect.max-wait.ms=30000")
+"""The default is a quarter of an hour."""
+LOG_TRIES = 6
+
+
+def tags(attempt: Location, others: str | None = None) -> str:
+    """Ours marks an attempt's application, which can then be found even if its id was never seen."""
+    own = f"alsoliked-{hashlib.sha256(str(attempt).encode()).hexdigest()[:20]}"
+    return f"{own},{others}" if others else own
+
+
+@dataclass(frozen=True)
+class Yarn:
+    launcher: str
+    """A command that runs a Java class with Hadoop on the class path."""
+    environment: Mapping[str, str]
+
+    def kill(self, attempt: Location, known_id: str | None = None) -> None:
+        for application in [known_id] if known_id else self._running(attempt):
+            log.info("Killing %s, if it still runs.", application)
+            self._tool("ApplicationCLI", "application", *PATIENCE, "-kill", application)
+
+    def task_errors(self, application: str) -> str:
+        """What the tasks' logs say of a failure that came before our code could record it."""
+        for _ in range(LOG_TRIES):  # YARN gathers the logs some seconds after the job ends.
+            with suppress(AlsolikedError):
+                lines = self._tool("LogsCLI", "-applicationId", application, "-log_files", "stderr", "syslog")
+                text = "\n".join(lines)
+                java = re.findall(r"^Caused by: .*", text, re.M)[-2:]
+                python = re.findall(
+                    r"^LogType:stderr$.*?^LogContents:$(.*?)^End of LogType", text, re.M | re.S
+                )
+                said = [line for line in "".join(python).splitlines() if not _is_noise(line)]
+                return "\n".join(java + said[-processes.LINES_SHOWN :])
+            time.sleep(1)
+        return ""
+
+    def _running(self, attempt: Location) -> list[str]:
+        states = ("-appStates", "NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING")
+        lines = self._tool(
+            "ApplicationCLI", "application", *PATIENCE, "-list", *states, "-appTags", tags(attempt)
+        )
+        return [match[0] for line in lines if (match := re.match(APPLICATION, line))]
+
+    def _tool(self, name: str, *arguments: str) -> list[str]:
+        lines: list[str] = []
+        command = [self.launcher, f"org.apache.hadoop.yarn.client.cli.{name}", *arguments]
+        processes.run(command, self.environment, lines.append)
+        return lines
+
+
+def _is_noise(line: str) -> bool:
+    """The master's web server and loggers write to the same file."""
+    return not line or bool(re.match(r"log4j:|SLF4J:|INFO: |WARNING: |\w+ \d+, \d{4} ", line))
