@@ -1,14 +1,14 @@
 """
-### Co-occurrence
-
 For each item, how many lists it shares with every other item: the two-job variant, with nothing pruned.
 It reads `input.links`, or `input.paths` if the config has no links, and publishes in `cooccurrence/`
 below the config's `out`.
 
-**Which data.** A run reads the input up to and including the **UTC day before its logical date**, or before
-it was triggered if it has none. The param `date` names that day outright.
+#### Which data a run reads
+Everything up to and including the **UTC day before its logical date**, or before the day it was triggered
+if it has none. The param `date` names the last day outright.
 
-**To rerun** a failed task, mend the cause in its log, then clear it with its downstream tasks.
+#### How to rerun
+Mend the cause that the failed task's log gives, then clear it with its downstream tasks.
 """
 
 from pathlib import Path

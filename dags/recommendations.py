@@ -1,19 +1,16 @@
 """
-### Recommendations
-
 Each user's best unseen items and each item's most similar items, by item-based collaborative filtering.
+The lists become current only after `check` has passed, and never over a newer day's. The button **Report**
+on `check` says whether a run is good.
 
-**Which data.** A run reads the input up to and including the **UTC day before its logical date**, or before
-it was triggered if it has none. The param `date` names that day outright.
+#### Which data a run reads
+Everything up to and including the **UTC day before its logical date**, or before the day it was triggered
+if it has none. The param `date` names the last day outright.
 
-**What readers see.** The lists become current only after `check` has passed, and never over a newer day's.
-The button *Report* on `check` says whether the run is good.
-
-| When | Do this |
-|---|---|
-| A task failed | Mend the cause in its log, then clear it with its downstream tasks. Earlier tasks are kept. |
-| The input was corrected | Clear `clean` with its downstream tasks. |
-| `check` stopped a drop that you expected | Mark `check` as success. |
+#### How to rerun
+- **A task failed:** mend the cause that its log gives, then clear it with its downstream tasks.
+- **The input was corrected:** clear `clean` with its downstream tasks.
+- **The gate stopped a drop that you expected:** mark `check` as success.
 """
 
 from pathlib import Path

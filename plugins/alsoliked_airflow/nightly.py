@@ -13,10 +13,11 @@ from alsoliked_airflow.config import Config
 RECIPE = {
     "recipe": Param(
         None,
-        "How items are related. Empty means the config file's.",
+        "How items are related.",
         title="Recipe",
         type=["null", "string"],
         enum=[None, *get_args(RecipeName)],
+        values_display={"null": "As in the config file"},
     )
 }
 TOP = {

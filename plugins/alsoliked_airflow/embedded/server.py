@@ -21,7 +21,8 @@ START_SECONDS = 180
 COMPONENTS = {
     "api-server": [],
     "dag-processor": [],
-    "scheduler": ["--skip-serve-logs"],  # Its log server would listen on every interface.
+    "scheduler": ["--skip-serve-logs"],  # The log servers would listen on every interface.
+    "triggerer": ["--skip-serve-logs"],
 }
 
 
