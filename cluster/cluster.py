@@ -26,6 +26,7 @@ import urllib3
 from installation import (
     CLASS_ARCHIVE,
     CONF,
+    HADOOP_HOME,
     HDFS,
     HOME,
     HOST,
@@ -58,7 +59,7 @@ EXPOSED = (
 
 def start() -> None:
     fetch_jars("hadoop")
-    if [name for name in psutil.net_if_addrs() if psutil.net_if_stats()[name].isup][1:]:
+    if sum(interface.isup for interface in psutil.net_if_stats().values()) > 1:  # More than loopback.
         print(EXPOSED, file=sys.stderr)
     missing = [daemon for daemon in DAEMONS if not _process(daemon)]
     if taken := [PORTS[DAEMONS[daemon]] for daemon in missing if _listening(daemon)]:
@@ -172,7 +173,7 @@ def _archive_classes() -> None:
             *("-input", (CONF / "log4j.properties").as_uri(), "-output", folder),
             *("-mapper", "cat", "-reducer", "cat"),
         ]
-        streaming = ["org.apache.hadoop.util.RunJar", str(next(JARS.glob("hadoop-streaming-*.jar")))]
+        streaming = ["org.apache.hadoop.util.RunJar", str(HADOOP_HOME / "hadoop-streaming.jar")]
         lists = [Path(folder, "master"), Path(folder, "client")]
         with (STATE / "logs" / "first-job.log").open("wb") as log:
             subprocess.run(java(f"{record}/client", *streaming, *job), check=True, stdout=log, stderr=log)

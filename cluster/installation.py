@@ -14,6 +14,7 @@ STATE = Path(os.environ.get("ALSOLIKED_CLUSTER_STATE", HOME / "state")).resolve(
 JARS = HOME / "jars" / "hadoop"
 CLASS_ARCHIVE = HOME / "classes.jsa"
 CONF = STATE / "conf"
+HADOOP_HOME = STATE / "hadoop"
 
 HOST = "127.0.0.1"
 PORTS = {
@@ -124,8 +125,9 @@ def configure() -> None:
     for name in ("core-site", "hdfs-site", "yarn-site", "mapred-site", "capacity-scheduler"):
         site.write(CONF / f"{name}.xml")
     (CONF / "log4j.properties").write_text(LOG_SETTINGS)
-    launcher = STATE / "bin" / "hadoop"
-    launcher.parent.mkdir(exist_ok=True)
+    launcher = HADOOP_HOME / "bin" / "hadoop"
+    launcher.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(next(JARS.glob("hadoop-streaming-*.jar")), HADOOP_HOME / "hadoop-streaming.jar")
     launcher.write_text(LAUNCHER.format(java=shlex.join(java("-Xmx512m"))))
     launcher.chmod(0o755)
 
@@ -133,9 +135,8 @@ def configure() -> None:
 def environment() -> dict[str, str]:
     """What a client of the cluster needs."""
     return {
-        "HADOOP_HOME": str(STATE),
-        "HADOOP_MAPRED_HOME": str(JARS),
+        "HADOOP_HOME": str(HADOOP_HOME),
         "HADOOP_CONF_DIR": str(CONF),
-        "PATH": f"{STATE / 'bin'}:{os.environ['PATH']}",
+        "PATH": f"{HADOOP_HOME / 'bin'}:{os.environ['PATH']}",
         "SPARK_LOCAL_IP": HOST,
     }

@@ -1,15 +1,21 @@
-"""Stages that misbehave on request, for testing what the engines do about it."""
+"""Stages that misbehave on request. `python toy_stages.py STAGE KEY=VALUE...` runs one."""
 
 import os
+import signal
 import sys
 import time
-from dataclasses import dataclass
+from pathlib import Path
 
 import pyarrow as pa
-from alsoliked.stages.contract import Keyed, Part, Stage
+from alsoliked.engines import engine_for
+from alsoliked.errors import InputError
+from alsoliked.progress import Progress
+from alsoliked.reading.source import Source
+from alsoliked.settings.loading import load_settings, parse_assignments
+from alsoliked.stages.contract import Context, Keyed, Part, Stage
+from alsoliked.storage import locate
 
 
-@dataclass
 class Tally(Stage):
     """Adds up 0 to 599 by their last digit."""
 
@@ -20,30 +26,58 @@ class Tally(Stage):
         return range(0, 600, 100)
 
     def map(self, split):
-        assert "airflow" not in sys.modules
         print("This is no record.")
         for digit in range(10):
             yield Keyed(digit, pa.table({"n": range(split + digit, split + 100, 10)}))
-        yield Part(f"seen/{split}.arrow", pa.table({"n": [split]}), {"rows": 100})
+        yield Part(f"seen/{split}.arrow", pa.table({"n": [split]}))
 
     def reduce(self, key, batches):
         total = sum(sum(batch["n"].to_pylist()) for batch in batches)
-        yield Part(f"totals/{key}.arrow", pa.table({"total": [total]}))
+        yield Part(f"totals/{key}.arrow", pa.table({"total": [total]}), {"total": total})
 
 
-@dataclass
+class Refusing(Tally):
+    def map(self, split):
+        with Path(os.environ["TOY_CALLS"]).open("a") as calls:
+            print(split, file=calls)
+        if split in (200, 500):
+            raise InputError(f"ratings.csv, line {split}: no item.")
+        return super().map(split)
+
+    def reduce(self, key, batches):
+        raise InputError("A reducer saw incomplete input.")
+
+
 class Broken(Tally):
-    name = "broken"
+    keys = 0
 
     def map(self, split):
-        return iter([{}["no such key"]])
+        return {}["no such key"]
 
 
-@dataclass
 class Endless(Tally):
-    name = "endless"
+    def splits(self):
+        return [0]
 
     def map(self, split):
         (self.context.folder / "running").write(str(os.getpid()).encode())
         time.sleep(600)
-        return iter(())
+
+
+class Announcer(Progress):
+    def submitted(self, stage, application_id, tracking_url):
+        print(application_id, flush=True)
+
+
+def run(stage, overrides, progress):
+    settings = load_settings(None, overrides)
+    engine = engine_for(settings)
+    context = Context(settings, Source((), ()), {}, engine.capacity(), locate(settings.out, settings.hdfs))
+    return engine.run(stage(context), progress)
+
+
+if __name__ == "__main__":
+    import toy_stages  # A task finds a stage by its module's name.
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell would have it ignored.
+    run(getattr(toy_stages, sys.argv[1]), parse_assignments(sys.argv[2:]), Announcer())

@@ -1,12 +1,14 @@
 """All that touches mrjob, whose Hadoop runner finds Hadoop and turns a step into a Streaming job."""
 
 import logging
+import warnings
 from collections.abc import Callable
 from typing import Any
 
-from mrjob.hadoop import HadoopJobRunner
-
 from alsoliked.errors import SettingsError
+
+with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+    from mrjob.hadoop import HadoopJobRunner
 
 logging.getLogger("mrjob").setLevel(logging.ERROR)
 
@@ -37,4 +39,6 @@ class StreamingRunner(HadoopJobRunner):  # type: ignore[misc]
             raise SettingsError(
                 "Cannot find Hadoop's Streaming jar. Set HADOOP_HOME or cluster.streaming_jar."
             )
-        self.launch(self._args_for_step(0))
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            command = self._args_for_step(0)
+        self.launch(command)
