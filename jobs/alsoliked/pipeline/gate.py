@@ -33,6 +33,7 @@ class GateError(PermanentError):
 def check(run: Run) -> Verdict:
     """Store the verdict, which the report shows, and raise if it is bad."""
     from alsoliked.pipeline.survey import Survey
+    from alsoliked.tables import Tables
 
     with run.task("check"):
         outputs = run.outputs()
@@ -44,7 +45,7 @@ def check(run: Run) -> Verdict:
         survey = Survey(outputs)
         figures = survey.figures()
         if previous:
-            figures |= survey.changes_since(run.store.version_folder(previous.id), previous)
+            figures |= survey.changes_since(Tables(run.store.version_folder(previous.id), previous.files))
         verdict = Verdict(
             fingerprint=fingerprint,
             checks=_soundness(outputs["sum"]) + _size(figures, previous, run.settings.max_drop),

@@ -67,7 +67,7 @@ class Settings(Section, frozen=True):
     """Whether ridge solves for the whole catalogue at once, or for each item among its neighbours."""
     threshold: float | None = None
     """The lowest similarity that a `mahout-` recipe keeps."""
-    missing: Literal["zero", "user-mean"] = "zero"
+    missing: Literal["zero", "user-mean"] | None = None
     """What `classic` takes an unrated item's rating to be."""
 
     ratings: Literal["use", "ignore"] | None = None

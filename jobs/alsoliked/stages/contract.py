@@ -7,6 +7,7 @@ single records, so the same code runs at compiled speed in a thread, a Hadoop St
 
 from __future__ import annotations
 
+import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -64,6 +65,18 @@ class Context:
     capacity: Capacity
     folder: Location
     """A fresh folder for this attempt's parts. Names in it that start with `_` are the engine's."""
+
+    @property
+    def room(self) -> float:
+        """The bytes that one call may work in. The other half of memory is for side tables."""
+        return max(self.capacity.memory / 2 / self.capacity.threads, 1 << 20)
+
+    def pieces(self, size: float, at_most: float) -> int:
+        """Into how many pieces to cut work: a multiple of the threads, unless it is too little to share."""
+        if self.settings.partitions:
+            return max(self.settings.partitions, math.ceil(size / at_most))
+        threads = self.capacity.threads
+        return max(1, min(math.ceil(16 * size / at_most), threads * math.ceil(size / at_most / threads)))
 
 
 @dataclass

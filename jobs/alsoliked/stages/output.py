@@ -32,6 +32,11 @@ class Output:
     def total(self, figure: str) -> float:
         return sum(self._values(figure))
 
+    def totals(self, prefix: str) -> dict[str, int]:
+        """Of each figure whose name starts so, by the rest of its name."""
+        names = {name for receipt in self.receipts for name in receipt.figures if name.startswith(prefix)}
+        return {name.removeprefix(prefix): int(self.total(name)) for name in sorted(names)}
+
     def largest(self, figure: str) -> float:
         return max(self._values(figure), default=0)
 

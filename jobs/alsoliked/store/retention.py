@@ -53,7 +53,7 @@ def _empty(run: RunFolder, *, forget: bool, abandoned: bool) -> None:
         for attempt in run.attempts(run.tasks):
             attempt.remove()
         if forget:
-            (run.location / "bad-rows.csv").remove()
+            (run.location / "bad-rows.jsonl").remove()
             run.remove_records([*run.tasks[:-1], "failure"])
             run.remove_records(["run"])
             run.remove_records(["publish"])

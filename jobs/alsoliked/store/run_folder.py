@@ -4,7 +4,11 @@ import re
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 
+from alsoliked.errors import PermanentError
+from alsoliked.settings import Settings
+from alsoliked.stages import Pipeline
 from alsoliked.storage import Location
 from alsoliked.store import Store, records
 from alsoliked.store.records import Failure, Manifest, Publication, Start, UnreadableRecordError, Verdict
@@ -58,3 +62,17 @@ class RunFolder:
         for entry in self.location.entries():
             if ours.fullmatch(entry.name):
                 (self.location / entry.name).remove()
+
+
+def latest_run(settings: Settings, pipelines: Iterable[Pipeline], day: date | None = None) -> RunFolder:
+    """The run that started last, whether or not it finished."""
+    stores = [Store.of(settings, pipeline) for pipeline in pipelines]
+    runs = {
+        start.started: RunFolder(store, name)
+        for store in stores
+        for name, start in store.runs().items()
+        if day in (None, start.date)
+    }
+    if not runs:
+        raise PermanentError(f"{settings.out} holds no run{f' for {day}' if day else ''}.")
+    return runs[max(runs)]

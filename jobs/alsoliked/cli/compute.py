@@ -1,0 +1,56 @@
+"""`run` and `cooccurrence`."""
+
+from datetime import date
+from typing import Annotated
+
+import typer
+
+from alsoliked.cli import options
+from alsoliked.cli.terminal import progress_bars, say
+from alsoliked.settings import Settings
+from alsoliked.stages import COOCCURRENCE, RECOMMENDATIONS, Pipeline
+
+
+def run(
+    inputs: options.Inputs = None,
+    out: options.Out = None,
+    recipe: options.Recipe = None,
+    top: options.Top = None,
+    engine: options.Engine = None,
+    day: options.RunDate = None,
+    trace: Annotated[
+        bool, typer.Option("--trace", help="Keep every product and score, for `inspect`.")
+    ] = False,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Compute and publish each user's recommendations and each item's neighbours.
+
+    Runs the five stages, the gate and the publish step. After a crash, the same command resumes.
+    """
+    chosen = {"out": out, "recipe": recipe, "top": top, "engine": engine, "trace": trace or None}
+    _run(RECOMMENDATIONS, options.settings_from(config, assignments, inputs, **chosen), day)
+
+
+def cooccurrence(
+    inputs: options.Inputs = None,
+    out: options.Out = None,
+    engine: options.Engine = None,
+    day: options.RunDate = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Publish each item's whole row of co-occurrence counts: the two-job variant.
+
+    Lines are `user item item …` or `page: link link …`. Read the result with `export --what cooccurrence`.
+    """
+    _run(COOCCURRENCE, options.settings_from(config, assignments, inputs, out=out, engine=engine), day)
+
+
+def _run(pipeline: Pipeline, settings: Settings, day: date | None) -> None:
+    from alsoliked.pipeline.summary import summary
+    from alsoliked.pipeline.whole import run_whole
+
+    with progress_bars() as progress:
+        finished = run_whole(pipeline, settings, day, progress)
+    say("\n".join(summary(finished)))

@@ -1,0 +1,63 @@
+"""`export` and `inspect`."""
+
+import signal
+import sys
+from typing import Annotated, BinaryIO, Literal
+
+import typer
+
+from alsoliked.cli import options
+from alsoliked.stages import COOCCURRENCE, RECOMMENDATIONS
+from alsoliked.store import Store
+from alsoliked.store.run_folder import latest_run
+
+
+def export(
+    root: options.Root,
+    what: Annotated[
+        Literal["recommendations", "similar", "popular", "cooccurrence"], typer.Option(help="Which table.")
+    ] = "recommendations",
+    text_format: Annotated[
+        Literal["csv", "jsonl", "mahout"], typer.Option("--format", help="Which text form.")
+    ] = "csv",
+    titles: Annotated[
+        bool, typer.Option("--titles", help="Add each item's title from the catalogue.")
+    ] = False,
+    day: options.VersionDate = None,
+    config: options.Config = None,
+) -> None:
+    """Write a published table to standard output."""
+    from alsoliked import exporting
+    from alsoliked.results import Results
+
+    if what == "popular" and text_format == "mahout":
+        raise typer.BadParameter("Mahout has no form for the popular list.")
+    if titles and (what == "cooccurrence" or text_format == "mahout"):
+        raise typer.BadParameter("--titles goes with neither --what cooccurrence nor --format mahout.")
+    store = Store.of(
+        options.settings_from(config, out=root), COOCCURRENCE if what == "cooccurrence" else RECOMMENDATIONS
+    )
+    exporting.export(Results.of(store, day).tables, what, text_format, _standard_output(), titles=titles)
+
+
+def inspect(
+    root: options.Root,
+    stage: Annotated[
+        Literal["group_by_user", "cooccurrence", "normalize", "multiply", "sum"], typer.Argument()
+    ],
+    day: options.LatestRunDate = None,
+    config: options.Config = None,
+) -> None:
+    """Print a stage's output in the latest run, in the text form of the classic MapReduce jobs.
+
+    `multiply` and `sum` hold only each user's best, unless the run had `--trace`.
+    """
+    from alsoliked import inspection
+
+    run = latest_run(options.settings_from(config, out=root), [RECOMMENDATIONS, COOCCURRENCE], day)
+    inspection.inspect(run, stage, _standard_output())
+
+
+def _standard_output() -> BinaryIO:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Ends quietly under `| head`, like any Unix tool.
+    return sys.stdout.buffer

@@ -1,0 +1,81 @@
+"""How kernels are compiled, and the few low-level tools that they share."""
+
+import logging
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+log = logging.getLogger(__name__)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and cache on disk: beside the package, or else in the user's cache folder.
+
+    Kernels allocate nothing, which lets Numba leave out the reference counts that threads would fight over.
+    """
+    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        _say("No folder is writable for compiled kernels. Set NUMBA_CACHE_DIR to keep them between runs.")
+    return cast(Function, compiled)
+
+
+def inline(function: Function) -> Function:
+    """A part of a kernel that is too small to pay for a call."""
+    return cast(Function, numba.njit(error_model="numpy", _nrt=False, forceinline=True)(function))
+
+
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        read, keep_in_all_caches, is_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(function, [address, read, keep_in_all_caches, is_data])
+
+    return numba.void(array, numba.int64), emit
+
+
+prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
+"""Start fetching `array[index]` into the cache. An index past the end is harmless."""
+
+
+@inline
+def grid_for(bound: float) -> float:
+    """The constant with which `snap` makes sums of up to this size exact."""
+    return math.ldexp(3.0, math.frexp(bound)[1])
+
+
+@inline
+def snap(value: float, grid: float) -> float:
+    """Round to fixed point. Sums of such values have no rounding error, so their order cannot matter."""
+    return (value + grid) - grid
+
+
+@cache
+def _say(message: str) -> None:
+    log.info(message)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"].py_func.__module__.startswith(__package__):
+            _say("Compiling kernels for this machine. It takes some seconds, and only happens once.")
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,146 @@
+"""Counting sorts: from loose rows to histories."""
+
+import numpy as np
+
+from alsoliked.kernels.compiler import Array, grid_for, kernel, snap
+from alsoliked.kernels.rows import Rows, frozen
+
+
+def group(keys: Array, count: int, order: Array | None = None) -> tuple[Array, Array]:
+    """Positions sorted by key, keeping an earlier `order` within each key, and where each key's begin."""
+    offsets, grouped = np.zeros(count + 2, np.int64), np.empty(len(keys), np.uint32)
+    order = np.arange(len(keys), dtype=np.uint32) if order is None else order
+    _group(*frozen(keys.astype(np.uint32, copy=False), order), offsets, grouped)
+    return grouped, offsets[:-1]
+
+
+@kernel
+def _group(keys: Array, order: Array, offsets: Array, grouped: Array) -> None:
+    counts, cursors = offsets[2:], offsets[1:]
+    for key in keys:
+        counts[key] += 1
+    for key in range(1, len(offsets)):
+        offsets[key] += offsets[key - 1]
+    for position in order:
+        key = keys[position]
+        grouped[np.uint64(cursors[key])] = position
+        cursors[key] += 1
+
+
+def take(values: Array, positions: Array) -> Array:
+    """`values[positions]`, without NumPy's copy of the positions as 64-bit integers."""
+    taken = np.empty(len(positions), values.dtype)
+    bits = f"u{values.itemsize}"
+    _take(*frozen(values.view(bits), positions.astype(np.uint32, copy=False)), taken.view(bits))
+    return taken
+
+
+@kernel
+def _take(values: Array, positions: Array, taken: Array) -> None:
+    for index in range(len(positions)):
+        taken[index] = values[positions[index]]
+
+
+def resolve_repeats(rows: Rows, times: Array, *, add_up: bool) -> tuple[Rows, Array]:
+    """Merge neighbouring entries for one item, in place. The latest wins, then the largest, unless they add up."""
+    size = _resolve_repeats(*rows, times, add_up)
+    return Rows(rows.offsets, rows.items[:size], rows.values[:size]), times[:size]
+
+
+@kernel
+def _resolve_repeats(offsets: Array, items: Array, ratings: Array, times: Array, add_up: bool) -> int:
+    timed, size, entry = len(times) > 0, 0, 0
+    for row in range(1, len(offsets)):
+        while entry < offsets[row]:
+            item, rating, time = items[entry], ratings[entry], times[entry] if timed else 0
+            lost = 0.0
+            entry += 1
+            while entry < offsets[row] and items[entry] == item:
+                other, other_time = ratings[entry], times[entry] if timed else 0
+                if add_up:  # Knuth's two-sum keeps what rounding loses, so the order of rows cannot show.
+                    total = rating + other
+                    lost += (rating - (total - (total - rating))) + (other - (total - rating))
+                    rating = total
+                elif other_time > time or (other_time == time and other > rating):
+                    rating = other
+                time = max(time, other_time)
+                entry += 1
+            items[size], ratings[size] = item, rating + lost
+            if timed:
+                times[size] = time
+            size += 1
+        offsets[row] = size
+    return size
+
+
+def column_sums(rows: Rows, per_row: Array, width: int) -> Array:
+    """For each item, the sum of `per_row` over the rows that hold it."""
+    sums = np.zeros(width)
+    _column_sums(*frozen(rows.offsets, rows.items, per_row.astype(np.float64, copy=False)), sums)
+    return sums
+
+
+@kernel
+def _column_sums(offsets: Array, items: Array, per_row: Array, sums: Array) -> None:
+    for row in range(len(per_row)):
+        value = per_row[row]
+        for item in items[offsets[row] : offsets[row + 1]]:
+            sums[item] += value
+
+
+def column_moments(rows: Rows, width: int) -> tuple[Array, Array]:
+    """For each item, the sum of its values and of their squares."""
+    grids, sums = np.zeros((width, 2)), np.zeros((width, 2))
+    _column_moments(*frozen(rows.items, rows.values), grids, sums)
+    return sums[:, 0].copy(), sums[:, 1].copy()
+
+
+@kernel
+def _column_moments(items: Array, values: Array, grids: Array, sums: Array) -> None:
+    for entry, item in enumerate(items):
+        grids[item, 0] += 1
+        grids[item, 1] = max(grids[item, 1], abs(values[entry]))
+    for item in range(len(grids)):
+        count, largest = grids[item, 0], grids[item, 1]
+        grids[item, 0], grids[item, 1] = grid_for(count * largest), grid_for(count * largest**2)
+    for entry, item in enumerate(items):
+        sums[item, 0] += snap(values[entry], grids[item, 0])
+        sums[item, 1] += snap(np.float64(values[entry]) ** 2, grids[item, 1])
+
+
+def holders(histories: Rows, first: int, counts: Array) -> Rows:
+    """For `len(counts)` items from `first` on, the users who have each, with their values if histories have any."""
+    offsets = np.zeros(len(counts) + 2, np.int64)
+    np.cumsum(counts, out=offsets[2:])
+    users = np.empty(offsets[-1], np.uint32)
+    values = np.empty(offsets[-1] if len(histories.values) else 0, np.float32)
+    _holders(*frozen(*histories), first, first + len(counts), offsets[1:], users, values)
+    return Rows(offsets[:-1], users, values)
+
+
+@kernel
+def _holders(
+    offsets: Array,
+    items: Array,
+    ratings: Array,
+    first: int,
+    stop: int,
+    cursors: Array,
+    users: Array,
+    values: Array,
+) -> None:
+    for user in range(len(offsets) - 1):
+        entry, end = offsets[user], offsets[user + 1]
+        beyond = end
+        while beyond - entry > 8:
+            middle = (entry + beyond) // 2
+            entry, beyond = (middle, beyond) if items[middle] < first else (entry, middle)
+        while entry < end and items[entry] < first:
+            entry += 1
+        while entry < end and items[entry] < stop:
+            row = items[entry] - first
+            users[cursors[row]] = user
+            if len(values):
+                values[cursors[row]] = ratings[entry]
+            cursors[row] += 1
+            entry += 1

@@ -1,0 +1,88 @@
+"""Hashes that never change, and numbering by hash."""
+
+import numpy as np
+
+from alsoliked.kernels.compiler import Array, inline, kernel, prefetch
+from alsoliked.kernels.rows import frozen
+
+
+@inline
+def mix(value: np.uint64) -> np.uint64:
+    """The finaliser of SplitMix64."""
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+def hash_texts(offsets: Array, utf8: Array) -> Array:
+    """The same on every machine and in every release, which no library's hash promises."""
+    hashes = np.empty(len(offsets) - 1, np.uint64)
+    _hash_texts(*frozen(offsets, utf8), hashes)
+    return hashes
+
+
+@kernel
+def _hash_texts(offsets: Array, utf8: Array, hashes: Array) -> None:
+    for text in range(len(hashes)):
+        value = np.uint64(0xCBF29CE484222325)  # FNV-1a
+        for byte in utf8[offsets[text] : offsets[text + 1]]:
+            value = (value ^ np.uint64(byte)) * np.uint64(0x100000001B3)
+        hashes[text] = mix(value)
+
+
+def draw_lots(left: Array, right: Array, seed: int) -> Array:
+    """A repeatable number in [0, 1) for each pair of hashes."""
+    lots = np.empty(len(left))
+    _draw_lots(*frozen(left, right), np.uint64(seed % 2**64), lots)
+    return lots
+
+
+@kernel
+def _draw_lots(left: Array, right: Array, seed: np.uint64, lots: Array) -> None:
+    for pair in range(len(lots)):
+        lots[pair] = (mix(mix(left[pair] + seed) ^ right[pair]) >> np.uint64(11)) / 2.0**53
+
+
+def number_hashes(hashes: Array) -> tuple[Array, Array]:
+    """A number for each hash, counting distinct ones as they appear, and where each first appears."""
+    numbers, firsts = np.empty(len(hashes), np.uint32), np.empty(len(hashes), np.uint32)
+    distinct = np.empty(len(hashes), np.uint64)
+    done, count, size = 0, 0, 1 << 16
+    while done < len(hashes):  # The table grows only as needed, to stay in the cache.
+        table = np.zeros(size, np.uint32)
+        done, count = _number_hashes(*frozen(hashes), done, count, table, distinct, numbers, firsts)
+        size *= 4
+    return numbers, firsts[:count]
+
+
+@kernel
+def _number_hashes(
+    hashes: Array, done: int, count: int, table: Array, distinct: Array, numbers: Array, firsts: Array
+) -> tuple[int, int]:
+    """Stops when the table is a quarter full. A slot holds a number plus one."""
+    for number in range(count):
+        table[_slot(table, distinct, distinct[number])] = number + 1
+    for row in range(done, len(hashes)):
+        prefetch(table, _home(table, hashes[min(row + 16, len(hashes) - 1)]))
+        slot = _slot(table, distinct, hashes[row])
+        if table[slot] == 0:
+            if 4 * count > len(table):
+                return row, count
+            distinct[count], firsts[count] = hashes[row], row
+            count += 1
+            table[slot] = count
+        numbers[row] = table[slot] - 1
+    return len(hashes), count
+
+
+@inline
+def _home(table: Array, value: np.uint64) -> int:
+    return int(np.int64(mix(value)) & (len(table) - 1))
+
+
+@inline
+def _slot(table: Array, distinct: Array, value: np.uint64) -> int:
+    slot = _home(table, value)
+    while table[slot] != 0 and distinct[table[slot] - 1] != value:
+        slot = (slot + 1) & (len(table) - 1)
+    return slot

@@ -1,0 +1,96 @@
+"""A sparse matrix, row by row: users' histories, items' neighbours, users' lists."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from alsoliked.kernels.compiler import Array
+
+
+class Rows(NamedTuple):
+    """Row r holds `items[offsets[r]:offsets[r + 1]]`, with the values, if any, at the same positions."""
+
+    offsets: Array
+    items: Array
+    values: Array
+
+    @property
+    def height(self) -> int:
+        return len(self.offsets) - 1
+
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def spread(self, per_row: Array) -> Array:
+        """One value for each row, repeated for each of its entries."""
+        return np.repeat(per_row, self.lengths())
+
+    def between(self, first: int, stop: int) -> Self:
+        entries = slice(self.offsets[first], self.offsets[stop])
+        return type(self)(
+            self.offsets[first : stop + 1] - entries.start, self.items[entries], self.values[entries]
+        )
+
+    def where(self, keep: Array) -> Self:
+        """Only the entries that a mask keeps."""
+        if keep.all():
+            return self
+        kept = np.flatnonzero(keep)
+        return type(self)(
+            np.searchsorted(kept, self.offsets), self.items[kept], self.values[kept[: len(self.values)]]
+        )
+
+    def take(self, rows: Array) -> Self:
+        """The rows that indices, or a mask, pick."""
+        lengths = self.lengths()[rows]
+        offsets = offsets_of(lengths)
+        entries = np.arange(offsets[-1]) + np.repeat(self.offsets[:-1][rows] - offsets[:-1], lengths)
+        return type(self)(offsets, self.items[entries], self.values[entries])
+
+    def with_values(self, values: Array) -> Self:
+        return type(self)(self.offsets, self.items, values)
+
+    def frozen(self) -> Self:
+        return type(self)(*frozen(*self))
+
+    @classmethod
+    def stack(cls, blocks: Iterable["Rows"], entries: int) -> Self:
+        """One block under another, holding only one of them at a time. There are at most `entries` in all."""
+        lengths, items, values, filled = [], np.empty(0), np.empty(0), 0
+        for block in blocks:
+            if not lengths:
+                items = np.empty(entries, block.items.dtype)
+                values = np.empty(entries if len(block.values) == len(block.items) else 0, block.values.dtype)
+            items[filled : filled + len(block.items)] = block.items
+            values[filled : filled + len(block.values)] = block.values
+            filled += len(block.items)
+            lengths.append(block.lengths())
+        return cls(offsets_of(np.concatenate(lengths)), items[:filled], values[:filled])
+
+
+def offsets_of(lengths: Array) -> Array:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def index_type(count: int) -> type[np.unsignedinteger]:
+    """Short indices halve the memory traffic. Unsigned ones spare Numba a check for negative values."""
+    return np.uint16 if count <= 1 << 16 else np.uint32
+
+
+def frozen(*arrays: Array) -> tuple[Array, ...]:
+    """Read-only views. Numba would otherwise compile a kernel twice: for mapped files, and for fresh arrays."""
+    views = tuple(array.view() for array in arrays)
+    for view in views:
+        view.flags.writeable = False
+    return views
+
+
+def even_cuts(costs: Array, pieces: int) -> list[tuple[int, int]]:
+    """Up to this many consecutive ranges, of about equal total cost."""
+    running = np.cumsum(costs, dtype=np.float64)
+    inner = np.searchsorted(running, np.arange(1, pieces) * running[-1] / pieces) + 1
+    bounds = np.unique([0, *inner, len(costs)]).tolist()
+    return list(zip(bounds, bounds[1:], strict=False))

@@ -1,0 +1,99 @@
+"""Keeping the best few of many. Ties go to the smaller item id, which `id_rank` gives for each item."""
+
+import numpy as np
+
+from alsoliked.kernels.compiler import Array, inline, kernel
+from alsoliked.kernels.rows import Rows, frozen, offsets_of
+
+
+@inline
+def sort_key(strength: float) -> np.int32:
+    """An integer that sorts as the strength does. Single precision makes ties of what differs only by rounding."""
+    bits = np.float32(strength).view(np.int32)
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
+@inline
+def threshold(keys: Array, count: int) -> tuple[int, int]:
+    """A key that `count` keys reach, or more if they tie there, and how many do.
+
+    Counting is vectorised and has no branches to mispredict, so bisection beats quickselect.
+    """
+    smallest, largest = keys[0], keys[0]
+    for index in range(len(keys)):
+        smallest, largest = min(smallest, keys[index]), max(largest, keys[index])
+    low, high, reaching = int(np.int64(smallest)), int(np.int64(largest)), len(keys)
+    while low < high and reaching > count:
+        middle, found = np.int32((low + high + 1) >> 1), np.int32(0)
+        for index in range(len(keys)):
+            found = np.int32(found + np.int32(keys[index] >= middle))
+        if found >= count:
+            low, reaching = int(middle), int(found)
+        else:
+            high = int(middle) - 1
+    return low, reaching
+
+
+@kernel
+def cut(keys: Array, items: Array, values: Array, keep: int, id_rank: Array, ties: Array) -> int:
+    """Move the `keep` entries with the largest keys to the front. Returns a key that none of those is below."""
+    floor, reaching = threshold(keys, keep)
+    size = 0
+    for index in range(len(keys)):
+        key, at = keys[index], np.uint64(size)
+        keys[at], items[at], values[at] = key, items[index], values[index]
+        size += key >= floor
+    if reaching > keep:
+        for index in range(size):
+            ties[index] = 1 if keys[index] > floor else -id_rank[items[index]]
+        last, _ = threshold(ties[:size], keep)
+        size = 0
+        for index in range(reaching):
+            keys[size], items[size], values[size] = keys[index], items[index], values[index]
+            size += ties[index] >= last
+    return floor
+
+
+def strongest(rows: Rows, strengths: Array, keep: int, id_rank: Array, *, ranked: bool = False) -> Rows:
+    """Each row's entries with the largest strengths: best first if `ranked`, else in no order."""
+    lengths = rows.lengths()
+    offsets, longest = offsets_of(np.minimum(lengths, keep)), lengths.max(initial=0)
+    positions = np.empty(offsets[-1], np.int64)
+    scratch = (np.empty(longest, kind) for kind in (np.int32, np.uint32, np.float64, np.int32))
+    strengths = strengths.astype(np.float32, copy=False)
+    _strongest(*frozen(rows.offsets, rows.items, strengths, id_rank), keep, ranked, positions, *scratch)
+    return Rows(offsets, rows.items[positions], rows.values[positions])
+
+
+@kernel
+def _strongest(
+    offsets: Array,
+    all_items: Array,
+    strengths: Array,
+    id_rank: Array,
+    keep: int,
+    ranked: bool,
+    chosen: Array,
+    keys: Array,
+    items: Array,
+    positions: Array,
+    ties: Array,
+) -> None:
+    filled = 0
+    for row in range(len(offsets) - 1):
+        start, size = offsets[row], offsets[row + 1] - offsets[row]
+        for index in range(size):
+            entry = np.uint64(start + index)
+            keys[index], items[index], positions[index] = sort_key(strengths[entry]), all_items[entry], entry
+        if size > keep:
+            cut(keys[:size], items, positions, keep, id_rank, ties)
+            size = keep
+        for index in range(size if ranked else 0):
+            ties[index] = id_rank[items[index]]
+        for index in range(size):
+            place = 0 if ranked else index
+            for other in range(size if ranked else 0):
+                tied_ahead = (keys[other] == keys[index]) & (ties[other] < ties[index])
+                place += (keys[other] > keys[index]) | tied_ahead
+            chosen[filled + place] = positions[index]
+        filled += size

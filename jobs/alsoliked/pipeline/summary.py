@@ -1,0 +1,56 @@
+"""A few lines on what a finished run did."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from alsoliked.stages import RECOMMENDATIONS
+from alsoliked.stages.output import Output
+from alsoliked.store.run_folder import RunFolder
+
+MODEL_SETTINGS = ["solver", "neighbours", "user_discount", "source_discount", "candidate_discount", "penalty"]
+MODEL_SETTINGS += ["penalty_growth", "missing", "threshold", "half_life_days"]
+
+
+def describe_recipe(settings: Mapping[str, Any]) -> str:
+    details = ", ".join(f"{key} {settings[key]}" for key in MODEL_SETTINGS if key in settings)
+    return f"{settings['recipe']} ({details})" if details else str(settings["recipe"])
+
+
+def summary(run: RunFolder) -> Iterator[str]:
+    start, publication, verdict = run.start(), run.publication(), run.verdict()
+    manifests = {stage: manifest for stage in run.store.pipeline.stages if (manifest := run.manifest(stage))}
+    assert start and publication
+    grouped = Output(run.location, manifests["group_by_user"].receipts)
+    rows, ratings = grouped.total("input_rows"), grouped.total("ratings")
+
+    read = [f"{rows:,.0f} rows, {grouped.total('users'):,.0f} users, {grouped.total('items'):,.0f} items"]
+    read += start.source.describe()
+    read += [f"{count:,} rows dropped: {why}" for why, count in grouped.totals("dropped: ").items() if count]
+    if grouped.parts("bad_rows"):
+        read.append(f"malformed rows are in {run.location / 'bad-rows.jsonl'}")
+    if rows > ratings:
+        read.append(f"{ratings:,.0f} user-item pairs remain once repeats are resolved")
+    if verdict and (uncounted := verdict.figures["uncounted_ratings"]):
+        longest = grouped.largest("longest_history")
+        read.append(
+            f"{uncounted:,.0f} ratings were left out of co-occurrence (the longest history has {longest:,.0f})"
+        )
+    yield "Read       " + "\n           ".join(read)
+
+    if run.store.pipeline is RECOMMENDATIONS:
+        yield f"Recipe     {describe_recipe(manifests['sum'].settings)}"
+    yield "Stages     " + ", ".join(
+        f"{stage} {manifest.seconds:.1f} s" for stage, manifest in manifests.items()
+    )
+    if verdict:
+        figures = verdict.figures
+        yield (
+            f"Lists      {figures['recommendations']:,.0f} recommendations for {figures['users_served']:,.0f} users, "
+            f"of {figures['items_covered']:,.0f} different items; {figures['popular_recommendations']:,.0f} are fallbacks"
+        )
+    folder = run.store.version_folder(publication.version)
+    yield (
+        f"Published  {folder}"
+        if publication.became_current
+        else f"Stored     {folder}; a newer date stays current"
+    )

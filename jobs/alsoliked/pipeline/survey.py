@@ -1,0 +1,124 @@
+"""Describing a run's lists, for the gate and the report. It reads totals and a sample of users, never all rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from alsoliked.kernels.compiler import Array
+from alsoliked.stages import parts
+from alsoliked.stages.columns import numbers
+from alsoliked.stages.output import Output
+from alsoliked.store.records import Example, Recommended, Title
+from alsoliked.tables import Tables
+
+EXAMPLES = 5
+EXAMPLE_HISTORY = 8
+SPREAD_POINTS = 40
+
+
+@dataclass(frozen=True)
+class Survey:
+    outputs: dict[str, Output]
+
+    def figures(self) -> dict[str, float]:
+        grouped, lists = self.outputs["group_by_user"], self.outputs["sum"]
+        return {
+            **{name: grouped.total(name) for name in ("input_rows", "users", "ratings")},
+            "items": int(np.count_nonzero(self._items["users"].to_numpy())),
+            "uncounted_ratings": self.outputs["cooccurrence"].total("uncounted"),
+            "recommendations": lists.rows("recommendations"),
+            "popular_recommendations": lists.total("popular_rows"),
+            "users_served": lists.total("users_served"),
+            "items_covered": int(np.count_nonzero(self._exposure)),
+        }
+
+    def changes_since(self, previous: Tables) -> dict[str, float]:
+        """How well the previous lists foresaw what users have taken up since, and how far the lists have moved."""
+        from alsoliked.metrics import accuracy
+
+        before = previous.scan("sample").select("user", known="history", foreseen="recommended")
+        both = self._tables.scan("sample").join(before, on="user")
+        both = both.with_columns(new=pl.col("history").list.set_difference("known")).collect()
+        fresh = both["recommended"].list.set_difference(both["foreseen"]).list.len().sum()
+        listed = both["recommended"].list.len().sum()
+        figures = {"turnover": float(fresh) / float(listed)} if listed else {}
+        active = both.filter(pl.col("new").list.len() > 0, pl.col("foreseen").list.len() > 0)
+        if active.height:
+            rank = pl.int_ranges(1, pl.col("foreseen").list.len() + 1)
+            lists = active.select("user", item="foreseen", rank=rank).explode("item", "rank")
+            scores = accuracy(
+                lists, active.select("user", item="new").explode("item"), int(lists["rank"].to_numpy().max())
+            )
+            figures |= {f"previous_{name}": value for name, value in scores.items()}
+        return figures | {"previous_users_scored": active.height}
+
+    def dropped(self) -> dict[str, int]:
+        return {why: rows for why, rows in self.outputs["group_by_user"].totals("dropped: ").items() if rows}
+
+    def history_lengths(self) -> dict[int, int]:
+        users = self.outputs["group_by_user"].totals("histories from: ")
+        return dict(sorted((int(length), count) for length, count in users.items()))
+
+    def spread(self) -> list[tuple[float, float, float]]:
+        counts = np.unique(np.geomspace(1, len(self._exposure), SPREAD_POINTS).round().astype(int))
+        lists, ratings = (
+            np.cumsum(np.sort(totals)[::-1])[counts - 1] / max(totals.sum(), 1)
+            for totals in (self._exposure, self._items["users"].to_numpy())
+        )
+        return list(
+            zip((counts / len(self._exposure)).tolist(), lists.tolist(), ratings.tolist(), strict=True)
+        )
+
+    def examples(self) -> list[Example]:
+        """A few users of the first batch, from short histories to long ones."""
+        sample = next(self._tables.parts("sample")).filter(pl.col("recommended").list.len() > 0).collect()
+        sample = sample.sort(pl.col("history").list.len(), "user")
+        sample = sample[
+            np.unique(np.linspace(0.1, 0.9, min(EXAMPLES, sample.height)) * sample.height // 1).astype(int)
+        ]
+        lists = next(self._tables.parts("recommendations")).filter(
+            pl.col("user").is_in(sample["user"].implode())
+        )
+        rows = lists.filter(pl.col("rank") <= 10).collect().to_dicts()
+        titles = dict(self._items.select("item", "title").drop_nulls().iter_rows())
+
+        def titled(items: list[str]) -> list[Title]:
+            return [Title(item, titles.get(item)) for item in items]
+
+        return [
+            Example(
+                user,
+                len(history),
+                titled(
+                    [
+                        history[place]
+                        for place in np.argsort(np.negative(ratings), kind="stable")[:EXAMPLE_HISTORY]
+                    ]
+                ),
+                [
+                    Recommended(titled([row["item"]])[0], row["score"], row["source"], titled(row["because"]))
+                    for row in rows
+                    if row["user"] == user
+                ],
+            )
+            for user, history, ratings, _ in sample.iter_rows()
+        ]
+
+    @property
+    def _tables(self) -> Tables:
+        return Tables(self.outputs["sum"].folder, self.outputs["sum"].receipts)
+
+    @cached_property
+    def _items(self) -> pl.DataFrame:
+        return self._tables.scan("items").select("item", "users", "title").collect()
+
+    @cached_property
+    def _exposure(self) -> Array:
+        """In how many lists each item stands."""
+        exposure = np.zeros(self._items.height, np.int64)
+        for receipt in self.outputs["sum"].parts("exposure"):
+            part = parts.load(self.outputs["sum"], receipt)
+            exposure[numbers(part["item"])] += numbers(part["lists"])
+        return exposure

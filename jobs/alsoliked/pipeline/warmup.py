@@ -1,0 +1,36 @@
+"""Filling Numba's cache, so that it can travel to a cluster and no task has to compile."""
+
+import tempfile
+from pathlib import Path
+
+from alsoliked.engines.local import LocalEngine
+from alsoliked.pipeline.trial import Trials
+from alsoliked.progress import Progress
+from alsoliked.reading.opening import open_source
+from alsoliked.settings.loading import load_settings
+from alsoliked.storage.local import LocalLocation
+
+VARIANTS: list[dict[str, object]] = [
+    {"recipe": "cosine", "max_history": 2},
+    {"recipe": "ridge", "solver": "local"},
+    {"recipe": "classic"},
+    {"recipe": "cosine", "memory": "1KB"},
+    {"recipe": "mahout-cosine"},
+]
+
+
+def compile_kernels() -> None:
+    """Run each kernel with each type of array: a small catalogue has short indices, and a large one long ones."""
+    with tempfile.TemporaryDirectory() as folder:
+        for items in (6, 70_000):
+            log = Path(folder, f"{items}.csv")
+            log.write_text("user,item,rating\n" + "".join(f"{item // 3},{item},4\n" for item in range(items)))
+            for variant in VARIANTS:
+                settings = load_settings(None, {"input.paths": log, "top": 1} | variant)
+                trials = Trials(
+                    LocalEngine(settings),
+                    open_source(settings, None),
+                    LocalLocation(Path(folder)),
+                    Progress(),
+                )
+                trials.outputs(settings)

@@ -1,0 +1,30 @@
+"""Recipes turn counts into weights. Each is one class; none knows of an engine."""
+
+from alsoliked.recipes import mahout
+from alsoliked.recipes.classic import Classic
+from alsoliked.recipes.cosine import Cosine
+from alsoliked.recipes.recipe import Block, Evidence, Recipe, Regression, Totals
+from alsoliked.recipes.ridge import Ridge
+from alsoliked.recipes.walk import Walk
+from alsoliked.settings import Settings
+
+__all__ = ["RECIPES", "Block", "Evidence", "Recipe", "Regression", "Totals", "recipe_for"]
+
+RECIPES: dict[str, type[Recipe]] = {
+    "ridge": Ridge,
+    "walk": Walk,
+    "cosine": Cosine,
+    "classic": Classic,
+    "mahout-cooccurrence": mahout.Cooccurrence,
+    "mahout-tanimoto": mahout.Tanimoto,
+    "mahout-city-block": mahout.CityBlock,
+    "mahout-loglikelihood": mahout.LogLikelihood,
+    "mahout-cosine": mahout.RatedCosine,
+    "mahout-pearson": mahout.Pearson,
+    "mahout-euclidean": mahout.Euclidean,
+}
+
+
+def recipe_for(settings: Settings) -> Recipe:
+    """The settings must have been through `choice.settle`."""
+    return RECIPES[settings.recipe](settings)

@@ -1,0 +1,35 @@
+"""The formula of the five classic MapReduce jobs, exact and unpruned.
+
+score(u, a) = Σ_b C[a, b] / Σ_k C[a, k] · rating(u, b)
+"""
+
+import numpy as np
+
+from alsoliked.kernels.compiler import Array
+from alsoliked.kernels.rows import Rows
+from alsoliked.kernels.scoring import Scoring
+from alsoliked.recipes.pull import RatingScale
+from alsoliked.recipes.recipe import Block, Recipe, Totals
+
+
+class Classic(Recipe):
+    defaults = {"ratings": "use", "missing": "zero"}
+    keeps_diagonal = True
+    precision = np.float64
+
+    def scale(self, totals: Totals) -> Array:
+        return np.ones(len(totals.users))
+
+    def weights(self, block: Block) -> Array:
+        return np.divide(block.counts.values, block.other(block.totals.reach))
+
+    @property
+    def scoring(self) -> Scoring:
+        return Scoring.OFFSET_SUM if self.settings.missing == "user-mean" else Scoring.SUM
+
+    def pulls(self, ratings: Rows, scale: RatingScale) -> tuple[Array, Array | None]:
+        if self.settings.missing == "zero":
+            return ratings.values, None
+        # A candidate's weights sum to 1, so giving every unrated item the mean is an offset, and stays sparse.
+        means = np.add.reduceat(ratings.values, ratings.offsets[:-1]) / ratings.lengths()
+        return ratings.values - ratings.spread(means), means

@@ -1,0 +1,5 @@
+from alsoliked.recipes.recipe import Regression
+
+
+class Ridge(Regression):
+    defaults = {}

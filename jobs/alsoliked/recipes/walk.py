@@ -1,0 +1,28 @@
+"""A random walk from an item through a user to an item, with popular ends discounted.
+
+    W[b, a] = Σ_u n_u ^ -user_discount / (d_b ^ source_discount · d_a ^ candidate_discount)
+
+The sum is over the users who have both. This is the RP3β family (Paudel, Christoffel, Newell and Bernstein, 2016).
+"""
+
+from alsoliked.kernels.compiler import Array
+from alsoliked.recipes.recipe import HEAVY_USER_CAP, Block, Recipe, Totals, power
+
+
+class Walk(Recipe):
+    defaults = {
+        "neighbours": 200,
+        "user_discount": 1.0,
+        "source_discount": 0.7,
+        "candidate_discount": 0.25,
+        "ratings": "use",
+        "max_history": HEAVY_USER_CAP,
+    }
+
+    def scale(self, totals: Totals) -> Array:
+        return 1 / power(totals.users, self.settings.candidate_discount)
+
+    def weights(self, block: Block) -> Array:
+        return block.scaled(
+            1 / power(block.totals.users, self.settings.source_discount), self.scale(block.totals)
+        )

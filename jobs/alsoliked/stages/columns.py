@@ -1,0 +1,79 @@
+"""Between NumPy, Arrow and Polars without copying, and without the import of pandas that PyArrow's own ways cost."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from alsoliked.kernels.compiler import Array
+from alsoliked.kernels.rows import Rows
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def arrow(values: Array) -> pa.Array:
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), values.size, [None, buffer])
+
+
+def table(**columns: Array | pa.Array) -> pa.Table:
+    return pa.table(
+        {
+            name: arrow(values) if isinstance(values, np.ndarray) else values
+            for name, values in columns.items()
+        }
+    )
+
+
+def whole(column: pa.ChunkedArray | pa.Array) -> pa.Array:
+    if isinstance(column, pa.Array):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def numbers(column: pa.ChunkedArray | pa.Array) -> Array:
+    return np.from_dlpack(whole(column))
+
+
+def texts(column: pa.ChunkedArray | pa.Array) -> "pl.Series":
+    import polars as pl
+
+    return pl.Series(whole(column))
+
+
+def nested(offsets: Array, values: Array | pa.Array) -> pa.Array:
+    return pa.LargeListArray.from_arrays(
+        arrow(offsets), arrow(values) if isinstance(values, np.ndarray) else values
+    )
+
+
+def named(items: Array, ids: pa.Array) -> pa.Array:
+    """Numbers as the ids that they stand for."""
+    return pa.DictionaryArray.from_arrays(arrow(items.astype(np.int32, copy=False)), ids, safe=False)
+
+
+def rows_table(rows: Rows) -> pa.Table:
+    return table(items=nested(rows.offsets, rows.items), values=nested(rows.offsets, rows.values))
+
+
+def table_rows(stored: pa.Table) -> Rows:
+    items = whole(stored["items"])
+    values = (
+        numbers(whole(stored["values"]).values)
+        if "values" in stored.schema.names
+        else np.empty(0, np.float32)
+    )
+    return Rows(numbers(items.offsets), numbers(items.values), values).frozen()
+
+
+def narrowed(values: Array) -> Array:
+    """Single precision where that loses nothing, as with stars and plain counts."""
+    with np.errstate(over="ignore"):
+        narrow = values.astype(np.float32)
+    return narrow if np.array_equal(narrow, values) else values
+
+
+def ranks(rows: Rows) -> Array:
+    """1, 2, 3, … along each row."""
+    return (np.arange(1, len(rows.items) + 1) - rows.spread(rows.offsets[:-1])).astype(np.int32)

@@ -1,0 +1,215 @@
+"""Stage 1: the log becomes each user's history, and ids become dense numbers.
+
+    map      a split of the input  ─►  its rows, keyed by a hash of the user
+    reduce   one key's rows        ─►  user: item, item, …   with repeats resolved
+
+Items are numbered by their rows in the input, most first, so the numbering depends on the data alone.
+"""
+
+import io
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from alsoliked.errors import InputError
+from alsoliked.kernels.compiler import Array
+from alsoliked.kernels.grouping import column_sums, group, resolve_repeats, take
+from alsoliked.kernels.rows import Rows, index_type
+from alsoliked.reading.rows import BAD, Split, read_split, split_source
+from alsoliked.stages import parts
+from alsoliked.stages.columns import arrow, narrowed, nested, numbers, table, texts, whole
+from alsoliked.stages.contract import Keyed, Part, Stage, side_table
+from alsoliked.stages.ids import inverse, number, stable_hashes
+from alsoliked.stages.output import Output
+
+SPLIT_BYTES = 16 << 20
+ROWS_PER_KEY = 1_000_000
+LARGEST_RATING = 1e15
+"""Far beyond any real count or price, and small enough that no product of ratings overflows."""
+
+
+class Numbering(NamedTuple):
+    items: pa.Table
+    by_chunk: dict[str, Array]
+    """From each chunk's own item numbers to the catalogue's."""
+
+
+class GroupByUser(Stage[tuple[int, Split]]):
+    name = "group_by_user"
+
+    def splits(self) -> list[tuple[int, Split]]:
+        source = self.context.source
+        # Text takes about twelve times its size while it is parsed.
+        pieces = self.context.pieces(source.size, at_most=min(SPLIT_BYTES, self.context.room / 12))
+        return list(enumerate(split_source(source, max(math.ceil(source.size / pieces), 64))))
+
+    @property
+    def keys(self) -> int:
+        return self.context.pieces(
+            self.context.source.estimated_rows, min(ROWS_PER_KEY, self.context.room / 200)
+        )
+
+    def map(self, split: tuple[int, Split]) -> Iterator[Part | Keyed]:
+        for index, rows in enumerate(read_split(self.context.source, split[1], self.context.settings.hdfs)):
+            chunk, frame = f"{split[0]:05}-{index:05}", rows.frame
+            if rows.bad.height:
+                yield Part(f"bad_rows/{chunk}.arrow", rows.bad.to_arrow())
+            items, item_ids = number(frame["item"])
+            yield Part(
+                f"chunk_items/{chunk}.arrow",
+                table(id=item_ids.to_arrow(), rows=np.bincount(items, minlength=len(item_ids))),
+                {"input_rows": frame.height}
+                | {f"dropped: {why}": count for why, count in rows.dropped.items()},
+            )
+
+            users, user_ids = number(frame["user"])
+            user_keys = (stable_hashes(user_ids.to_arrow()) % np.uint64(self.keys)).astype(np.uint32)
+            user_order, user_offsets = group(user_keys, self.keys)
+            user_ids, places = user_ids.gather(user_order).to_arrow(), inverse(user_order)
+            order, offsets = group(take(user_keys, users), self.keys)
+            columns = {"item": items.astype(index_type(len(item_ids)))}
+            columns |= {"rating": narrowed(frame["rating"].to_numpy())} if "rating" in frame else {}
+            columns |= {"time": frame["time"].to_numpy()} if "time" in frame else {}
+            for key in range(self.keys):
+                own, (first, stop) = (
+                    order[offsets[key] : offsets[key + 1]],
+                    user_offsets[key : key + 2].tolist(),
+                )
+                if len(own) or (
+                    key == 0 and frame.height
+                ):  # Key 0 stores the catalogue, so it is never idle.
+                    own_users = (take(places, take(users, own)) - first).astype(np.int32)
+                    batch = table(
+                        user=pa.DictionaryArray.from_arrays(
+                            arrow(own_users), user_ids[first:stop], safe=False
+                        ),
+                        **{name: take(values, own) for name, values in columns.items()},
+                    )
+                    yield Keyed(key, batch.replace_schema_metadata({"chunk": chunk}))
+
+    def reduce(self, key: int, batches: Iterable[pa.Table]) -> Iterator[Part]:
+        catalogue = self.numbering().items
+        if key == 0:
+            yield Part("items/all.arrow", catalogue, {"items": len(catalogue)})
+        if not (batches := [batch for batch in batches if len(batch)]):
+            return
+        user_ids, histories, times = self._histories(batches, len(catalogue))
+
+        long_enough = histories.lengths() >= self.context.settings.min_history
+        if not long_enough.all():
+            times = times[histories.spread(long_enough)[: len(times)]]
+            histories, user_ids = histories.take(long_enough), user_ids.filter(long_enough)
+        if histories.height:
+            yield from _stored(f"{key:05}.arrow", user_ids.to_arrow(), histories, times, len(catalogue))
+
+    def _histories(self, batches: list[pa.Table], width: int) -> tuple[pl.Series, Rows, Array]:
+        """Users in the order of their ids, each with their items in the order of their numbers."""
+        encoded = [whole(batch["user"]) for batch in batches]
+        appearances, user_ids = number(texts(pa.concat_arrays([users.dictionary for users in encoded])))
+        by_id = user_ids.arg_sort().to_numpy()
+        ends = np.cumsum([len(users.dictionary) for users in encoded])
+        renumbering = np.split(take(inverse(by_id), appearances), ends[:-1])
+        users = np.concatenate(
+            [take(new, numbers(old.indices)) for new, old in zip(renumbering, encoded, strict=True)]
+        )
+        by_chunk = self.numbering().by_chunk
+        items = np.concatenate(
+            [
+                take(by_chunk[batch.schema.metadata[b"chunk"].decode()], numbers(batch["item"]))
+                for batch in batches
+            ]
+        )
+        order, offsets = group(users, len(user_ids), order=group(items, width)[0])
+
+        def column(name: str, kind: type[np.generic]) -> Array:
+            return take(np.concatenate([numbers(batch[name]) for batch in batches], dtype=kind), order)
+
+        source = self.context.source
+        ratings = column("rating", np.float64) if source.rated else np.ones(len(order))
+        times = column("time", np.int64) if source.timed else np.empty(0, np.int64)
+        rows = Rows(offsets, take(items, order), ratings)
+        return user_ids.gather(by_id), *resolve_repeats(rows, times, add_up=source.repeats == "sum")
+
+    @side_table
+    def numbering(self) -> Numbering:
+        """Every reducer works out the same catalogue from the items that each map call saw."""
+        folder = self.context.folder / "chunk_items"
+        names = [
+            file.name for file in folder.entries() if file.name.endswith(".arrow") and file.name[0].isdigit()
+        ]
+        ids, rows, by_chunk = pl.Series(dtype=pl.String), np.zeros(0), {}
+        for start in range(0, len(names), 8):  # A few at a time, so that memory follows the catalogue's size.
+            chunks = {name: parts.decode((folder / name).read()) for name in names[start : start + 8]}
+            known = len(ids)
+            places, ids = number(
+                pl.concat([ids, *(texts(chunk["id"]) for chunk in chunks.values())], rechunk=True)
+            )
+            rows = np.bincount(
+                places, np.concatenate([rows, *(numbers(chunk["rows"]) for chunk in chunks.values())])
+            )
+            ends = np.cumsum([len(chunk) for chunk in chunks.values()])
+            by_chunk.update(zip(chunks, np.split(places[known:], ends[:-1]), strict=True))
+        by_id = ids.arg_sort().to_numpy()
+        id_rank = np.argsort(-rows[by_id], kind="stable").astype(np.int32)
+        new = inverse(by_id[id_rank])
+        return Numbering(
+            table(id=ids.gather(by_id[id_rank]).to_arrow(), id_rank=id_rank),
+            {name.removesuffix(".arrow"): take(new, places) for name, places in by_chunk.items()},
+        )
+
+    def accept(self, output: Output) -> None:
+        kept, bad = output.total("input_rows"), output.total(f"dropped: {BAD}")
+        dropped = output.totals("dropped: ")
+        if bad:
+            file, lines = self.context.folder.parent / "bad-rows.jsonl", io.BytesIO()
+            for receipt in output.parts("bad_rows"):
+                pl.DataFrame(parts.load(output, receipt)).write_ndjson(lines)
+            file.write(lines.getbuffer())
+            share, allowed = bad / (kept + sum(dropped.values())), self.context.settings.input.max_bad_share
+            if share > allowed:
+                raise InputError(
+                    f"{bad:,.0f} rows are malformed, which is {share:.2%} of the input, and input.max_bad_share "
+                    f"allows {allowed:.2%}. {file} lists them with their reasons."
+                )
+        if not output.total("users"):
+            reasons = [f"{count:,} rows dropped: {why}" for why, count in dropped.items()]
+            reasons += ["no user has as many items as min_history asks"] if kept else []
+            raise InputError(f"The input has no rows to use ({'; '.join(reasons) or 'it is empty'}).")
+        if (
+            extreme := max(output.largest("highest_rating"), -output.smallest("lowest_rating"))
+        ) > LARGEST_RATING:
+            raise InputError(
+                f"A rating of {extreme:g} is past the limit of {LARGEST_RATING:g}. Check input.rating."
+            )
+
+
+def _stored(file: str, user_ids: pa.Array, histories: Rows, times: Array, width: int) -> Iterator[Part]:
+    """Separate tables, so that each later stage fetches only what it needs."""
+    lengths = histories.lengths()
+    octaves = np.bincount(np.log2(lengths).astype(np.int64))
+    yield Part(
+        f"users/{file}",
+        table(id=user_ids, hash=stable_hashes(user_ids)),
+        {"rows": histories.height, "users": histories.height, "longest_history": lengths.max()}
+        | {f"histories from: {2**octave}": users for octave, users in enumerate(octaves) if users},
+    )
+    yield Part(
+        f"histories/{file}",
+        table(items=nested(histories.offsets, histories.items.astype(index_type(width)))),
+        {"ratings": len(histories.items), "pairs": np.square(lengths, dtype=np.float64).sum()},
+    )
+    yield Part(
+        f"ratings/{file}",
+        table(rating=narrowed(histories.values), **({"time": times} if len(times) else {})),
+        {"lowest_rating": histories.values.min(), "highest_rating": histories.values.max()},
+    )
+    users, reach = (column_sums(histories, each, width) for each in (np.ones(histories.height), lengths))
+    held = np.flatnonzero(users)
+    yield Part(
+        f"totals/{file}",
+        table(item=held.astype(np.uint32), users=users[held].astype(np.uint32), reach=reach[held]),
+    )

@@ -1,0 +1,110 @@
+"""Stage 3: counts become weights, keyed by the item that contributes. This is where recipes differ.
+
+map      item: other × count, …   ─►  item: candidate × weight, …   and the item's most similar items
+reduce   only for a regression, whose weights come out by candidate and have to be turned round
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from alsoliked.kernels.grouping import group, holders, resolve_repeats, take
+from alsoliked.kernels.rows import Rows, index_type
+from alsoliked.kernels.selection import strongest
+from alsoliked.recipes import Block, Evidence, Regression, Totals
+from alsoliked.stages import parts
+from alsoliked.stages.columns import named, numbers, ranks, rows_table, table, table_rows
+from alsoliked.stages.contract import Keyed, Part, side_table
+from alsoliked.stages.output import Receipt
+from alsoliked.stages.recipe_stage import RecipeStage
+from alsoliked.stages.voters import load_voters
+
+
+class Normalize(RecipeStage[list[Receipt]]):
+    name = "normalize"
+
+    def splits(self) -> list[list[Receipt]]:
+        if isinstance(self.recipe, Regression) and self.recipe.needs_all_rows:
+            return [self._blocks]
+        return [[block] for block in self._blocks]
+
+    @property
+    def keys(self) -> int:
+        return len(self._blocks) if isinstance(self.recipe, Regression) else 0
+
+    def map(self, split: list[Receipt]) -> Iterator[Part | Keyed]:
+        stored = (table_rows(parts.load(self.context.inputs["cooccurrence"], part)) for part in split)
+        widened = (counts.with_values(counts.values.astype(np.float64, copy=False)) for counts in stored)
+        entries = sum(int(part.figures["rows"]) for part in split)
+        counts = next(widened) if len(split) == 1 else Rows.stack(widened, entries)
+        block = Block(int(split[0].figures["first"]), counts, self.totals())
+        if not isinstance(self.recipe, Regression):
+            weights = self.recipe.weights(block)
+            yield from self._stored(
+                block.first, counts.with_values(weights).where(self.recipe.keeps(weights))
+            )
+            return
+
+        firsts = [part.figures["first"] for part in self._blocks]
+        keys = np.repeat(np.arange(self.keys), np.diff([*firsts, self.grouped.width]).astype(int))
+        for sources, candidates, weights in self.recipe.solve(block, self.evidence, self.grouped.id_rank):
+            order, offsets = group(keys[sources], self.keys)
+            for key, own in enumerate(np.split(order, offsets[1:-1])):
+                if (
+                    len(own) or block.first <= firsts[key] < block.first + counts.height
+                ):  # Every block is stored.
+                    batch = table(
+                        source=take(sources, own), candidate=take(candidates, own), weight=take(weights, own)
+                    )
+                    yield Keyed(key, batch)
+
+    def reduce(self, key: int, batches: Iterable[pa.Table]) -> Iterator[Part]:
+        first, height = int(self._blocks[key].figures["first"]), self._blocks[key].rows
+        sources, candidates, weights = map(numbers, pa.concat_tables(batches).columns)
+        order, offsets = group(sources - first, height, order=group(candidates, self.grouped.width)[0])
+        rows = Rows(offsets, take(candidates, order), take(weights, order).astype(np.float64))
+        rows, _ = resolve_repeats(rows, np.empty(0, np.int64), add_up=True)
+        yield from self._stored(first, rows.where(rows.values != 0))
+
+    def _stored(self, first: int, weights: Rows) -> Iterator[Part]:
+        items = weights.items.astype(index_type(self.grouped.width), copy=False)
+        relations = Rows(weights.offsets, items, weights.values.astype(self.recipe.precision, copy=False))
+        figures = {
+            "first": first,
+            "rows": len(items),
+            "bytes": items.nbytes + relations.values.nbytes,
+            "largest_weight": max(relations.values.max(initial=0), -relations.values.min(initial=0)),
+            "products": (relations.lengths() * self.totals().users[first : first + relations.height]).sum(),
+        }
+        yield Part(f"relations/{first:010}.arrow", rows_table(relations), figures)
+
+        own, ids = np.arange(first, first + relations.height), self.grouped.item_ids
+        if self.recipe.keeps_diagonal:
+            relations = relations.where(relations.items != relations.spread(own))
+        similar = strongest(relations, relations.values, self.settings.top, self.grouped.id_rank, ranked=True)
+        similar = similar.where(self.recipe.keeps(similar.values))
+        yield Part(
+            f"similar/part-{first:010}.parquet",
+            table(
+                item=named(similar.spread(own), ids),
+                rank=ranks(similar),
+                similar=named(similar.items, ids),
+                score=similar.values.astype(np.float64),
+            ),
+        )
+
+    @property
+    def _blocks(self) -> list[Receipt]:
+        return self.context.inputs["cooccurrence"].parts("counts")
+
+    @side_table
+    def totals(self) -> Totals:
+        counted = self.context.inputs["cooccurrence"]
+        users, reach, diagonal = map(numbers, parts.load(counted, counted.parts("totals")[0]).columns)
+        return Totals(users, reach, diagonal, int(counted.total("population")))
+
+    @side_table
+    def evidence(self) -> Evidence:
+        voters = load_voters(self.grouped, self.recipe, memory=0)
+        return Evidence(voters, holders(voters.histories, 0, self.totals().users))
