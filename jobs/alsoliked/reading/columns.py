@@ -7,9 +7,9 @@ from alsoliked.errors import InputError
 from alsoliked.settings.input import InputSettings
 
 NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,' \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?")
-TIME = re.compile(
-    r"\d{9,19}(\.\d+)?|(19|20)\d\d[01]\d[0-3]\d|.*\d[-/.]\w+[-/.]\d.*|.*[A-Za-z]{3}.* (19|20)\d\d\b.*"
-)
+DATE = r".*\d[-/.]\w+[-/.]\d.*|.*[A-Za-z]{3}.* (19|20)\d\d\b.*|(19|20)\d\d[01]\d[0-3]\d"
+TIME = re.compile(r"\d{9,19}(\.\d+)?|" + DATE)
+TIME_NAME = re.compile(r"(?i)^(?!.*(birth|release|publish|sign|regist|join|expir)).*(time|date|_at$|_ts$)")
 
 
 def _ids(things: str) -> list[str]:
@@ -20,11 +20,9 @@ def _ids(things: str) -> list[str]:
 AMOUNTS = "quantity qty count cnt counts plays playcount listencount listens views clicks purchases units"
 KNOWN_NAMES = {
     "user": [
-        *_ids(
-            "user customer cust reviewer member visitor client buyer shopper listener reader viewer player"
-        ),
+        *_ids("user customer cust reviewer member visitor client buyer shopper listener reader viewer"),
         *("uid", "usersha1"),
-        *_ids("account profile person subscriber session basket order invoice transaction"),
+        *_ids("player account profile person subscriber session basket order invoice transaction"),
     ],
     "item": [
         *_ids("item product movie film"),
@@ -35,33 +33,24 @@ KNOWN_NAMES = {
     ],
     "rating": [
         *("rating", "ratings", "bookrating", "userrating", "starrating", "stars", "overall", "score"),
-        *("preference", "pref", "rate", "weight", *AMOUNTS.split(), "strength", "value"),
+        *("preference", "pref", "rate", *AMOUNTS.split(), "weight", "strength", "value"),
     ],
     "time": [
-        *(
-            "timestamp",
-            "ts",
-            "unixreviewtime",
-            "unixtime",
-            "eventtime",
-            "eventtimestamp",
-            "datetime",
-            "ratedat",
-        ),
-        *("createdat", "invoicedate", "orderdate", "purchasedate", "eventdate", "reviewdate", "ratingdate"),
-        *("timestampms", "date", "time", "tdat", "dt"),
+        *("timestamp", "ts", "unixreviewtime", "unixtime", "eventtime", "eventtimestamp", "timestampms"),
+        *("datetime", "ratedat", "createdat", "invoicedate", "orderdate", "purchasedate", "eventdate"),
+        *("reviewdate", "ratingdate", "date", "time", "tdat", "dt"),
     ],
     "title": ["title", "name", "productname", "itemname", "movietitle", "booktitle", "description", "label"],
     "categories": ["categories", "genres", "category", "genre", "productcategory", "department", "tags"],
 }
 """Each role's usual names, best first."""
 LOG_ROLES = ("user", "item", "rating", "time")
-_EVERY_NAME = {name for names in KNOWN_NAMES.values() for name in names} | {"id"}
+EVERY_NAME = {name for names in KNOWN_NAMES.values() for name in names} | {"id"}
 
 
 def plain(name: str) -> str:
     """A name without its case and punctuation, or a suffix such as `:token`."""
-    return re.sub(r":\w+$|\(.*\)|[\W_]", "", name.casefold())
+    return re.sub(r":(token|float)$|\(.*\)|[\W_]", "", name.casefold())
 
 
 def is_header(cells: Sequence[str], settings: InputSettings) -> bool:
@@ -70,7 +59,7 @@ def is_header(cells: Sequence[str], settings: InputSettings) -> bool:
     asked = {plain(name) for role in LOG_ROLES if isinstance(name := getattr(settings, role), str)} - {"none"}
     if any(NUMBER.fullmatch(cell) for cell in cells):
         return False
-    return len(names & _EVERY_NAME) > 1 or (len(cells) > 1 and bool(names & asked))
+    return len(names & EVERY_NAME) > 1 or (len(cells) > 1 and bool(names & asked))
 
 
 def are_mostly(pattern: re.Pattern[str], values: Sequence[str]) -> bool:
@@ -86,7 +75,7 @@ def find_named(role: str, names: Sequence[str], taken: Mapping[str, int]) -> int
 def find_columns(
     path: str, names: Sequence[str], values: Sequence[Sequence[str]], settings: InputSettings
 ) -> dict[str, int]:
-    """The position of each role's column. `values` holds a sample of every column, and `names` may be empty."""
+    """Each role's position. `values` holds a sample of every column, and `names` may be empty."""
     asked = {role: getattr(settings, role) for role in LOG_ROLES}
     found = {
         role: _asked_for(path, role, column, names, len(values))
@@ -94,9 +83,7 @@ def find_columns(
         if column is not None and (column != "none" or role in ("user", "item"))
     }
     if len(set(found.values())) < len(found):
-        raise InputError(
-            f"{path}: two of input.user, input.item, input.rating and input.time name one column."
-        )
+        raise InputError(f"{path}: two settings in [input] name the same column.")
     for role in LOG_ROLES:
         if asked[role] is None and (at := find_named(role, names, found)) is not None:
             found[role] = at
@@ -108,12 +95,30 @@ def find_columns(
                 listed = f"The columns are {_listed(names)}. " if names else ""
                 raise InputError(f"{path}: cannot tell which column is the {role}. {listed}Set input.{role}.")
             found[role] = at
-    for at in range(2, 0 if by_name else min(len(values), 4)):
-        role = "time" if are_mostly(TIME, values[at]) else "rating"
-        fits = role == "time" or (at == 2 and are_mostly(NUMBER, values[at]))
-        if fits and asked[role] is None and at not in found.values():
+    for role, at in (_timely(names, values, found) if by_name else _by_values(values, bool(names))).items():
+        if asked[role] is None and at not in found.values():
             found.setdefault(role, at)
     return {role: found[role] for role in LOG_ROLES if role in found}
+
+
+def _by_values(values: Sequence[Sequence[str]], has_header: bool) -> dict[str, int]:
+    """After the ids come a rating, a time, or both."""
+    third, fourth = [*values[2:4], [], []][:2]
+    if are_mostly(TIME, third):
+        return {"time": 2}
+    is_timed = are_mostly(TIME, fourth) or (
+        len(values) == 4 and not has_header and are_mostly(NUMBER, fourth)
+    )
+    return ({"rating": 2} if are_mostly(NUMBER, third) else {}) | ({"time": 3} if is_timed else {})
+
+
+def _timely(
+    names: Sequence[str], values: Sequence[Sequence[str]], taken: Mapping[str, int]
+) -> dict[str, int]:
+    """Without its times a backfill would see the future, so the only column that looks like them is used."""
+    named = [at for at, name in enumerate(names) if TIME_NAME.search(name) and at not in taken.values()]
+    likely = [at for at in named if are_mostly(TIME, values[at])]
+    return {"time": likely[0]} if len(likely) == 1 else {}
 
 
 def _asked_for(path: str, role: str, column: str | int, names: Sequence[str], width: int) -> int:

@@ -9,10 +9,11 @@ from fnmatch import fnmatchcase
 
 import msgspec
 
-from alsoliked.reading.source import InputFile
+from alsoliked.errors import SettingsError
 from alsoliked.settings import Settings
 from alsoliked.storage import Entry, Location, locate
 
+SUCCESS = "_SUCCESS"
 WILDCARD = re.compile(r"[*?]|\[.+\]")
 UNFINISHED = re.compile(r"[._]|~\$|.*(\._COPYING_|\.tmp|\.part|\.partial|\.inprogress|\.crdownload|~)$")
 PAPERWORK = re.compile(r"(?i)(readme|licen[cs]e)(\.|$)|.*\.(md|md5|sha\d*|crc|toml)$")
@@ -28,6 +29,7 @@ class Found:
     entry: Entry
     trail: str
     """The part of the path that may hold a date."""
+    is_named: bool = False
 
     @property
     def day(self) -> date | None:
@@ -36,12 +38,21 @@ class Found:
                 return date(*map(int, filter(None, match.groups())))
         return None
 
-    def as_input(self) -> InputFile:
-        return InputFile(str(self.location), self.entry.size, self.entry.stamp, self.day)
-
 
 def find_files(settings: Settings, path: str) -> list[Found]:
     """The finished data files that a file's name, a folder or a glob stands for."""
+    return [file for file in _find(settings, path) if file.entry.name != SUCCESS]
+
+
+def files_below(location: Location) -> list[Location]:
+    """A folder's finished data files. Anything else stands for itself."""
+    if (entry := location.stat()) is None or not entry.is_folder:
+        return [location]
+    return [file.location for file in _search(location, [], "", set()) if file.entry.name != SUCCESS]
+
+
+def _find(settings: Settings, path: str) -> list[Found]:
+    """Data files and success markers, since a day with no rows may have only its marker."""
     location = locate(path, settings.hdfs)
     pattern: list[str] = []
     while (entry := location.stat()) is None and WILDCARD.search(str(location)):
@@ -52,9 +63,11 @@ def find_files(settings: Settings, path: str) -> list[Found]:
     # Above what was named, only a `key=value` folder is a partition: `/backup-2020-01-01/logs` is not dated.
     trail = "/".join(part for part in str(location).split("/") if "=" in part)
     if not entry.is_folder:
-        return [Found(location, entry, f"{trail}/{location.name}")]
-    others = [settings.out, settings.input.catalogue, *msgspec.structs.astuple(settings.rules)]
+        return [Found(location, entry, f"{trail}/{location.name}", is_named=True)]
+    others = [settings.out, *msgspec.structs.astuple(settings.rules)]
     ours = {str(locate(other, settings.hdfs)) for other in others if isinstance(other, str)}
+    if str(location) in ours and not pattern:
+        raise SettingsError(f"{path} is both the input and `out`. Give the results a folder of their own.")
     return list(dict.fromkeys(_search(location, pattern, trail, ours)))
 
 
@@ -65,6 +78,8 @@ def _search(folder: Location, pattern: Sequence[str], trail: str, ours: set[str]
         deeper = list(pattern)
     for entry in folder.entries():
         name, child = entry.name, folder / entry.name
+        if name == SUCCESS:
+            yield Found(child, entry, f"{trail}/{name}")
         skipped = UNFINISHED.match(name) or PAPERWORK.match(name) or not fnmatchcase(name, wanted)
         if (skipped and name != wanted) or str(child) in ours:
             continue
@@ -76,19 +91,18 @@ def _search(folder: Location, pattern: Sequence[str], trail: str, ours: set[str]
 
 def missing_input(settings: Settings, day: date, *, need_success: bool = False) -> str | None:
     """What the run for `day` still waits for, or None when it can start."""
-    dated: list[Found] = []
+    catalogue = settings.input.catalogue and str(locate(settings.input.catalogue, settings.hdfs))
     for path in settings.input.paths:
-        if not (found := find_files(settings, path)):
+        found = _find(settings, path)
+        if not any(file.day or file.is_named or str(file.location) != catalogue for file in found):
             return f"There is no input at {path} yet."
-        dated += [file for file in found if file.day]
-    if not dated or not settings.input.wait_for_partition:
-        return None
-    if not (due := [file for file in dated if file.day == day]):
-        latest = max(file.day for file in dated if file.day)
-        return f"{', '.join(settings.input.paths)} has no partition for {day} yet. The latest is {latest}."
-    for file in due if need_success else []:
-        if (folders := _partition_folders(file)) and not any((at / "_SUCCESS").stat() for at in folders):
-            return f"{folders[-1]} has no _SUCCESS file yet, so it may be incomplete."
+        days = {file.day for file in found if file.day and not file.is_named}
+        if days and settings.input.wait_for_partition and day not in days:
+            return f"{path} has no partition for {day} yet. The latest is {max(days)}."
+        for file in found if need_success else ():
+            folders = _partition_folders(file) if file.day == day else []
+            if folders and not any((folder / SUCCESS).stat() for folder in folders):
+                return f"{folders[-1]} has no {SUCCESS} file yet, so it may be incomplete."
     return None
 
 

@@ -32,8 +32,15 @@ def find_decimal_mark(column: pl.Series) -> DecimalMark:
     return "auto" if points == commas else "." if points > commas else ","
 
 
+def may_have_thousands_points(column: pl.Series) -> bool:
+    """Whether 2.218 stands among whole numbers such as 99, with no value that shows the mark."""
+    grouped = column.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$")
+    whole = column.str.contains(r"^-?\d{1,3}$")
+    return grouped.any() and (grouped | whole).all() and column.str.contains(r"^\d{2,3}$").any()
+
+
 def _both_readings(text: pl.Series) -> pl.DataFrame:
-    text = text.str.strip_chars().str.replace("\u2212", "-").str.replace(r"^\((.+)\)$", "-$1")
+    text = text.str.strip_chars().str.replace("\u2212", "-").str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
 
     def reading(mark: str, thousands: str) -> pl.Expr:
         gap = rf"[{thousands}'\u2019\s]"

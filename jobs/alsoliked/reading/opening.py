@@ -1,26 +1,24 @@
 """Settle, once for a run, which files are read and how."""
 
-import calendar
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from typing import Literal
 
-import polars as pl
 from msgspec.structs import replace
 
 from alsoliked.errors import InputError, SettingsError
-from alsoliked.reading.blocks import read_pieces, split_source
-from alsoliked.reading.columns import AMOUNTS, find_columns, is_header, plain
+from alsoliked.reading.columns import AMOUNTS, plain
 from alsoliked.reading.files import find_files
 from alsoliked.reading.heads import Head, read_head
-from alsoliked.reading.numbers import find_decimal_mark
-from alsoliked.reading.sniffing import sniff_log
-from alsoliked.reading.source import InputFile, Layout, Source
-from alsoliked.reading.times import find_date_orders
+from alsoliked.reading.sniffing import begins_like, sniff
+from alsoliked.reading.source import InputFile, Layout, Source, midnight
+from alsoliked.reading.spellings import with_spellings
 from alsoliked.settings import Settings
 from alsoliked.settings.input import InputSettings
-from alsoliked.storage import locate
+from alsoliked.storage import Location, locate
 
-DAY = 86_400
+Files = dict[Location, InputFile]
+REMOTE_READERS = 16
 
 
 def open_source(settings: Settings, day: date | None, *, lists: bool = False) -> Source:
@@ -30,26 +28,34 @@ def open_source(settings: Settings, day: date | None, *, lists: bool = False) ->
     if options.window_days:
         last = (day or datetime.now(UTC).date()).toordinal()
         first_day = date.fromordinal(max(1, last + 1 - options.window_days))
-    files, layouts = _find_layouts(_list_files(settings, first_day, day), settings, lists)
-    source = Source(files, layouts, keep_bad_rows=options.max_bad_share > 0)
+    files, layouts = _find_layouts(_within(_list_files(settings), first_day, day), settings, lists)
+    source = Source(files, layouts, _repeats(layouts[0], options), keep_bad_rows=options.max_bad_share > 0)
     if "time" in layouts[0].columns:
-        since = first_day and calendar.timegm(first_day.timetuple())
-        source = replace(source, since=since, until=day and calendar.timegm(day.timetuple()) + DAY)
+        until = midnight(day) + 86_400 if day else None
+        source = replace(source, since=midnight(first_day) if first_day else None, until=until)
     elif first_day and not all(file.day for file in files):
         raise SettingsError("input.window_days needs a time column, or a date in each file's name or folder.")
-    return _with_spellings(replace(source, repeats=_repeats(layouts[0], options)), settings)
+    return with_spellings(source, settings)
 
 
-def _list_files(settings: Settings, first_day: date | None, last_day: date | None) -> list[InputFile]:
+def _list_files(settings: Settings) -> Files:
     if not settings.input.paths:
         raise SettingsError("No input is named. Give a file, folder or glob, or set input.paths.")
-    files: dict[str, InputFile] = {}
+    files: Files = {}
     for path in settings.input.paths:
         if not (found := find_files(settings, path)):
             raise InputError(f"{path}: no such file, or no data files there.")
-        files |= {str(file.location): file.as_input() for file in found}
-    span = (first_day or date.min, last_day or date.max)
-    if kept := [file for file in files.values() if file.day is None or span[0] <= file.day <= span[1]]:
+        for file in found:
+            # A file counts once, under its date, even if a link such as `latest` leads to it too.
+            location, day = locate(str(file.location), settings.hdfs), file.day
+            if day or location not in files:
+                files[location] = InputFile(str(location), file.entry.size, file.entry.stamp, day)
+    return files
+
+
+def _within(files: Files, first_day: date | None, last_day: date | None) -> Files:
+    start, end = first_day or date.min, last_day or date.max
+    if kept := {location: file for location, file in files.items() if start <= (file.day or start) <= end}:
         return kept
     days = sorted(file.day for file in files.values() if file.day)
     wanted = f"{first_day or 'the start'} to {last_day or 'today'}"
@@ -57,91 +63,57 @@ def _list_files(settings: Settings, first_day: date | None, last_day: date | Non
 
 
 def _find_layouts(
-    files: list[InputFile], settings: Settings, lists: bool
+    files: Files, settings: Settings, lists: bool
 ) -> tuple[tuple[InputFile, ...], tuple[Layout, ...]]:
     """The largest file is the best sample. Others are sniffed only if they begin differently."""
-    known: list[tuple[Layout, Head]] = []
+    options = settings.input
+    catalogue = options.catalogue and locate(options.catalogue, settings.hdfs)
+    locations = [location for location, file in files.items() if file.size]
+    locations.sort(key=lambda location: (location == catalogue, -files[location].size, files[location].path))
+    models: list[tuple[Head, Layout]] = []
     placed = []
-    for file in sorted(files, key=lambda file: (-file.size, file.path)):
-        location = locate(file.path, settings.hdfs)
-        start = read_head(location, settings.input, whole_sample=False)
-        index = next(
-            (at for at, pair in enumerate(known) if _begins_like(start, *pair, settings.input)), None
-        )
+    for location, glance in zip(locations, _glances(locations, options.encoding), strict=True):
+        index = next((at for at, model in enumerate(models) if begins_like(glance, *model, options)), None)
+        if location == catalogue and models and (index is None or not models[index][1].names):
+            continue  # It is part of the log only if it has the log's header.
         if index is None:
-            head = read_head(location, settings.input)
-            if (layout := _sniff(head, settings.input, lists)) is None:
+            head = read_head(location, options.encoding)
+            if (layout := sniff(head, options, lists)) is None:
                 continue
-            index = len(known)
-            known.append((layout, head))
-            _check_alike(known[0], known[-1])
-        placed.append(replace(file, layout=index))
+            index = _index_of(head, layout, models)
+        placed.append(replace(files[location], layout=index))
     if not placed:
-        raise InputError(f"{', '.join(settings.input.paths)}: the input is empty.")
-    return tuple(sorted(placed, key=lambda file: file.path)), tuple(layout for layout, _ in known)
+        raise InputError(f"{', '.join(options.paths)}: the input is empty.")
+    return tuple(sorted(placed, key=lambda file: file.path)), tuple(layout for _, layout in models)
 
 
-def _sniff(head: Head, settings: InputSettings, lists: bool) -> Layout | None:
-    if head.parquet is not None:
-        values = [[] if column.dtype.is_nested() else list(map(str, column)) for column in head.parquet]
-        columns = find_columns(head.path, head.parquet.columns, values, settings)
-        layout = Layout("parquet", names=tuple(head.parquet.columns), columns=columns)
-    elif head.text.strip() and (sniffed := sniff_log(head.path, head.text, settings, lists)):
-        layout = sniffed
-    else:
-        return None
-    rows_per_line = len(head.text.split()) / head.text.count("\n") if layout.format == "lists" else 1
-    return replace(layout, coding=head.coding, rows_per_byte=head.lines_per_byte * rows_per_line)
+def _glances(locations: list[Location], encoding: str) -> list[Head]:
+    def glance(location: Location) -> Head:
+        return read_head(location, encoding, glance=True)
+
+    if not any("://" in str(location) for location in locations):
+        return list(map(glance, locations))
+    with ThreadPoolExecutor(REMOTE_READERS) as readers:
+        return list(readers.map(glance, locations))
 
 
-def _begins_like(head: Head, layout: Layout, model: Head, settings: InputSettings) -> bool:
-    if head.coding != layout.coding or head.is_parquet != model.is_parquet:
-        return False
-    if head.is_parquet:
-        return True
-    lines, model_lines = (text.split("\n", layout.skip + 1) for text in (head.text, model.text))
-    if layout.names and layout.skip:
-        return lines[layout.skip - 1 : layout.skip] == model_lines[layout.skip - 1 : layout.skip]
-    if layout.skip or layout.format != "table":
-        return not layout.skip and _outline(lines[0]) == _outline(model_lines[0])
-    cells = lines[0].split(layout.separator)
-    return len(cells) == layout.width and not is_header(cells, settings)
-
-
-def _outline(line: str) -> set[str]:
-    return set(line) & set(",;|\t:{")
-
-
-def _check_alike(*pair: tuple[Layout, Head]) -> None:
-    for role in ("rating", "time"):
-        (_, without), (layout, having) = sorted(pair, key=lambda known: role in known[0].columns)
-        if len({role in layout.columns for layout, _ in pair}) > 1:
+def _index_of(head: Head, layout: Layout, models: list[tuple[Head, Layout]]) -> int:
+    """The layout's place among `models`, to which it is added if it is new."""
+    for at, (model, known) in enumerate(models):
+        if replace(layout, rows_per_byte=known.rows_per_byte) == known:
+            return at
+        for role in (layout.columns.keys() ^ known.columns.keys()) & {"rating", "time"}:
+            having, lacking = (head, model) if role in layout.columns else (model, head)
             raise InputError(
-                f"{having.path} has a {role} column but {without.path} has none. "
+                f"{having.path} has a {role} column but {lacking.path} has none. "
                 f"Leave one of them out, or set input.{role} = none."
             )
+    models.append((head, layout))
+    return len(models) - 1
 
 
 def _repeats(layout: Layout, settings: InputSettings) -> Literal["latest", "sum"]:
     if settings.repeats != "auto":
         return settings.repeats
-    named = layout.names and "rating" in layout.columns
-    return "sum" if named and plain(layout.names[layout.columns["rating"]]) in AMOUNTS.split() else "latest"
-
-
-def _with_spellings(source: Source, settings: Settings) -> Source:
-    """Settle what 1,234 and 01/02/2027 mean. While a date leaves that open, read on until another shows it."""
-    decimal, order = settings.input.decimal, settings.input.date_order
-    splits = split_source(source, 1 << 18)
-    for at, piece in enumerate(
-        piece for split in splits for piece in read_pieces(source, split, settings.hdfs)
-    ):
-        fields = piece.fields(source.layouts[piece.file.layout]).select(pl.col(pl.String))
-        if decimal == "auto" and "rating" in fields:
-            decimal = find_decimal_mark(fields["rating"])
-        orders = find_date_orders(fields["time"]) if order == "auto" and "time" in fields else set()
-        if shown := orders - {"auto"}:
-            order = min(shown)
-        if order != "auto" or not (orders or at):
-            break
-    return replace(source, decimal=decimal, date_order=order)
+    name = layout.named_columns.get("rating", "") if layout.names else ""
+    return "sum" if plain(name) in AMOUNTS.split() else "latest"

@@ -3,76 +3,103 @@
 import polars as pl
 
 from alsoliked.errors import InputError
-from alsoliked.reading.columns import find_named, plain
-from alsoliked.reading.fields import parse_carefully
-from alsoliked.reading.heads import open_input, read_head
-from alsoliked.reading.sniffing import sniff_table
-from alsoliked.reading.text import open_text, without_head
+from alsoliked.reading.careful import TEXT, trimmed, unquoted
+from alsoliked.reading.columns import KNOWN_NAMES, NUMBER, are_mostly, find_columns, find_named, plain
+from alsoliked.reading.files import files_below
+from alsoliked.reading.small_file import SmallFile
+from alsoliked.reading.tables import Table
 from alsoliked.settings.input import InputSettings
 from alsoliked.storage import Location
 
+NO_CATEGORY = ["", "(no genres listed)"]
+ID_HEADINGS = {"id", "uid", "iid", "user", "item", "customer", "product", "movie", "asin", "sku", "isbn"} | {
+    name for name in KNOWN_NAMES["user"] + KNOWN_NAMES["item"] if name.endswith(("id", "code"))
+}
+
 
 def read_catalogue(location: Location, settings: InputSettings) -> pl.DataFrame:
-    """One row for each `item`, with its `title` (null if it has none) and its list of `categories`."""
-    table, names = _read_table(location, InputSettings(encoding=settings.encoding, item=_name(settings.item)))
-    found: dict[str, int] = {}
-    for role in ("title", "categories", "item") if names else ():
-        if (at := find_named(role, names, found)) is not None:
-            found[role] = at
-    plain_names = [plain(name) for name in names]
-    for name in ("id", _name(settings.item) or ""):
-        if name and plain(name) in plain_names and (name != "id" or "item" not in found):
-            found["item"] = plain_names.index(plain(name))
-    if not found.keys() & {"title", "categories"}:
-        found = {"title": 1, "categories": 2} | found
-    if "item" not in found:
-        found["item"] = found.get("title", 0) if 0 in found.values() else 0
-    if table.width < 2 or table.is_empty():
-        raise InputError(
-            f"{location}: a catalogue needs rows of an item id, a title and, if you like, categories."
-        )
-    item, title, categories = (
-        table.to_series(found[role])
-        if found.get(role, table.width) < table.width
-        else pl.Series([""] * len(table))
-        for role in ("item", "title", "categories")
-    )
-    if categories.dtype != pl.List:
-        categories = categories.cast(pl.String).str.split("|")
-    category = pl.element().cast(pl.String).str.strip_chars()
-    categories = categories.list.eval(category.filter(~category.is_in(["", "(no genres listed)"])))
-    catalogue = pl.DataFrame(
-        {
-            "item": item.cast(pl.String),
-            "title": title.cast(pl.String).replace("", None),
-            "categories": categories,
-        }
-    )
-    catalogue = catalogue.filter(pl.col("item") != "").with_columns(pl.col("categories").fill_null([]))
+    """One row for each `item`, with its `title`, which may be null, and its list of `categories`."""
+    parts = [_catalogue_part(file, settings) for file in files_below(location)]
+    if not parts or (catalogue := pl.concat(parts).filter(pl.col("item") != "")).is_empty():
+        raise InputError(f"{location}: the catalogue is empty.")
     titled_first = catalogue.sort(pl.col("title").is_null(), maintain_order=True)
     return titled_first.unique("item", keep="first", maintain_order=True)
 
 
 def read_ids(location: Location, encoding: str = "utf-8") -> pl.Series:
-    """The id on each line."""
-    table, names = _read_table(location, InputSettings(encoding=encoding))
-    return table.to_series(0).cast(pl.String).alias("id")
+    """The id on each line. Under a header of several names, the column of ids."""
+    file = SmallFile(location, encoding)
+    table = file.table
+    headings = [at for at, name in enumerate(table.names) if plain(name) in ID_HEADINGS]
+    if table.names and (headings or not table.separator):
+        ids = file.columns().to_series(headings[0] if headings else 0)
+    else:
+        ids = _whole_lines(file)
+    return ids.filter(ids != "").alias("id")
 
 
 def read_pairs(location: Location, encoding: str = "utf-8") -> pl.DataFrame:
     """The `user` and `item` on each line."""
-    table, names = _read_table(location, InputSettings(encoding=encoding))
-    return pl.DataFrame({"user": table.to_series(0), "item": table.to_series(1)})
+    file = SmallFile(location, encoding)
+    table = file.table
+    if not table.rows:
+        return pl.DataFrame(schema={"user": str, "item": str})
+    if table.width < 2:
+        raise InputError(f"{location}, line {table.skip + 1}: expected a user and an item.")
+    roles = find_columns(str(location), table.names, table.columns, InputSettings(rating="none", time="none"))
+    columns = file.columns(fewest=max(roles.values()) + 1)
+    pairs = pl.DataFrame({role: columns.to_series(at) for role, at in roles.items()})
+    return pairs.filter(pl.all_horizontal(pl.all() != ""))
 
 
-def _name(column: str | int | None) -> str | None:
-    return column if isinstance(column, str) else None
+def _catalogue_part(location: Location, settings: InputSettings) -> pl.DataFrame:
+    file = SmallFile(location, settings.encoding, guess_header=True)
+    table = file.table
+    if table.rows and table.width < 2:
+        raise InputError(f"{location}, line {table.skip + 1}: expected an item's id and its title.")
+    roles = _catalogue_columns(table, settings)
+    columns = file.columns(open_ended=roles.get("title") == table.width - 1)
+    item, title, categories = (
+        columns.to_series(roles[role])
+        if role in roles and table.rows
+        else pl.repeat("", len(columns), eager=True)
+        for role in ("item", "title", "categories")
+    )
+    category = trimmed(pl.element())
+    categories = (
+        categories.fill_null("").str.split("|").list.eval(category.filter(~category.is_in(NO_CATEGORY)))
+    )
+    return pl.DataFrame({"item": item, "title": title.replace("", None), "categories": categories})
 
 
-def _read_table(location: Location, settings: InputSettings) -> tuple[pl.DataFrame, list[str]]:
-    head = read_head(location, settings)
-    table = sniff_table(head.text, settings)
-    layout = table.layout({str(at): at for at in range(table.width)})
-    with open_input(location) as file, open_text(file, head.path, head.coding) as read:
-        rows = parse_carefully(without_head(read(-1), layout.skip), layout)
-    return rows.select(list(layout.columns)), table.names
+def _catalogue_columns(table: Table, settings: InputSettings) -> dict[str, int]:
+    names = [plain(name) for name in table.names]
+    roles: dict[str, int] = {}
+    for role in ("title", "categories", "item"):
+        if (at := find_named(role, table.names, roles)) is not None:
+            roles[role] = at
+    if "id" in names and names[roles.get("item", 0)] not in ID_HEADINGS:
+        roles["item"] = names.index("id")
+    if isinstance(settings.item, str) and plain(settings.item) in names:
+        roles["item"] = names.index(plain(settings.item))
+    roles.setdefault("item", 0)
+    if not roles.keys() & {"title", "categories"}:
+        # The Netflix Prize's list has a year before the title.
+        roles["title"] = 2 if table.width > 2 and are_mostly(NUMBER, table.columns[1]) else 1
+        if table.width == 3 and roles["title"] == 1 and not are_mostly(NUMBER, table.columns[2]):
+            roles["categories"] = 2
+    return roles
+
+
+def _whole_lines(file: SmallFile) -> pl.Series:
+    lines = pl.DataFrame({"text": file.text().split("\n")}).with_row_index("line", 1)
+    lines = lines.with_columns(trimmed(TEXT.str.strip_chars_end(",;\t ")))
+    lines = lines.filter(TEXT != "", ~TEXT.str.starts_with("# ")).with_columns(id=unquoted(TEXT))
+    if len(lines) and lines["text"].str.contains(r'^[^"]*[,;\t]|"\s*[,;\t]\s*"').all():
+        raise InputError(
+            f"{file.location}, line {lines['line'][0]}: expected one id on each line. Put an id that holds a "
+            "separator in quotes, or add a header that names the column of ids."
+        )
+    heading = next((at for at, name in enumerate(lines["id"][:3]) if plain(name) in ID_HEADINGS), -1)
+    is_title = all(" " in line for line in lines["id"][: max(heading, 0)])
+    return lines["id"][heading + 1 :] if is_title else lines["id"]

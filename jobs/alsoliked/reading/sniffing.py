@@ -1,66 +1,79 @@
-"""A text file's layout, from its first lines."""
+"""A log file's layout, from its start."""
 
-import csv
 import re
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
 
-import msgspec
+from msgspec.structs import replace
 
 from alsoliked.errors import InputError
+from alsoliked.reading.careful import json_object, json_text
 from alsoliked.reading.columns import NUMBER, TIME, are_mostly, find_columns, is_header
-from alsoliked.reading.fields import is_object, split_fields
-from alsoliked.reading.source import SEPARATORS, Layout
+from alsoliked.reading.heads import Head
+from alsoliked.reading.source import Format, Layout
+from alsoliked.reading.tables import Table, sniff_table, usual_width
 from alsoliked.settings.input import InputSettings
 
-MAX_TITLE_LINES = 20
-NETFLIX_START = re.compile(r"\s*(\d+:\s*\n\s*)+\d+,[^,\n]*,[^,\n]*(\n|$)")
-SPACED_RATING = re.compile(r"[^ ,;|\t]+ +[^ ,;|\t]+ +-?\d+(,\d+)?( +\d+)? *")
-Cells = list[str]
+JSON_START = re.compile(r'(\s*(#|//|```).*\n)*\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+NETFLIX_START = re.compile(r"\s*(\d+:\s*\n)+\d+,[^,\n]*,[^,\n]*\n")
+STARS = re.compile(r"(10|\d)([.,]\d+)?")
 
 
-class Table(msgspec.Struct):
-    """A sample of a delimited file."""
+def sniff(head: Head, settings: InputSettings, lists: bool) -> Layout | None:
+    """None when the file holds no rows. With `lists`, spaces never separate a table's columns."""
+    if head.parquet is not None:
+        layout = _by_names("parquet", head.path, head.parquet, settings) if head.parquet else None
+    else:
+        layout = _sniff_text(head, settings, lists) if head.text.strip() else None
+    if layout is None:
+        return None
+    words_per_line = len(head.text.split()) / head.text.count("\n") if layout.format == "lists" else 1
+    return replace(layout, coding=head.coding, rows_per_byte=head.lines_per_byte * words_per_line)
 
-    separator: str
-    skip: int
-    width: int
-    names: Cells
-    rows: list[Cells]
 
-    @property
-    def columns(self) -> list[Cells]:
-        return [[row[at] for row in self.rows if at < len(row)] for at in range(self.width)]
+def begins_like(head: Head, model: Head, layout: Layout, settings: InputSettings) -> bool:
+    """Whether the layout found for `model` also suits another file."""
+    if head.coding != model.coding or (head.parquet is None) != (model.parquet is None):
+        return False
+    at = max(0, layout.skip - 1)
+    line, model_line = ((text.split("\n", at + 1) + [""] * at)[at] for text in (head.text, model.text))
+    if layout.skip:
+        return line == model_line
+    if layout.format == "table":
+        cells = line.split(layout.separator)
+        return len(cells) == layout.width and not is_header(cells, settings) and bool(re.search(r"\d", line))
+    return all((mark in line) == (mark in model_line) for mark in ",;|:{")
 
-    def layout(self, columns: dict[str, int]) -> Layout:
-        return Layout(
-            "table",
-            separator=self.separator,
-            skip=self.skip,
-            width=self.width,
-            names=tuple(self.names),
-            columns=columns,
+
+def sample_objects(head: Head) -> dict[str, list[str]]:
+    """Some values of each key in JSON Lines."""
+    objects = list(filter(None, map(json_object, head.text.split("\n"))))
+    if not objects or head.text.lstrip().startswith("["):
+        raise InputError(
+            f"{head.path}, line 1: expected JSON Lines, with one whole object on each line. "
+            "`jq -c '.[]'` turns an array into that."
         )
+    names = dict.fromkeys(name for fields in objects for name in fields)
+    return {name: [json_text(fields.get(name)) or "" for fields in objects] for name in names}
 
 
-def sniff_log(path: str, text: str, settings: InputSettings, lists: bool) -> Layout | None:
-    """None when the file holds no rows."""
-    form = settings.format
-    if form == "jsonl" or (form == "auto" and re.match(r'\s*\{\s*"[^\n]*"\s*:', text)):
-        names, values = sniff_objects(path, text)
-        return Layout("jsonl", names=tuple(names), columns=find_columns(path, names, values, settings))
+def _by_names(form: Format, path: str, sample: dict[str, list[str]], settings: InputSettings) -> Layout:
+    columns = find_columns(path, list(sample), list(sample.values()), settings)
+    return Layout(form, names=tuple(sample), columns=columns)
+
+
+def _sniff_text(head: Head, settings: InputSettings, lists: bool) -> Layout | None:
+    form, text = settings.format, head.text
+    if form == "parquet":
+        raise InputError(f"{head.path} is not Parquet, which input.format asks for.")
+    if form == "jsonl" or (form == "auto" and JSON_START.match(text)):
+        return _by_names("jsonl", head.path, sample_objects(head), settings)
     if form == "netflix" or (form == "auto" and NETFLIX_START.match(text)):
-        unread = {role for role in ("time",) if getattr(settings, role) == "none"}
-        columns = {role: at for at, role in enumerate(("user", "rating", "time")) if role not in unread}
+        columns = {"user": 0, "rating": 1} | ({} if settings.time == "none" else {"time": 2})
         return Layout("netflix", separator=",", width=3, columns=columns)
     if form == "mahout":
-        first = re.split("[\t,]", text.strip().partition("\n")[0])
+        width = max(3, len(re.split("[\t,]", text.strip().partition("\n")[0])))
         columns = {"user": 0, "item": 1} | ({} if settings.rating == "none" else {"rating": 2})
-        return Layout(
-            "mahout", separator="\t" if "\t" in text else ",", width=max(len(first), 3), columns=columns
-        )
-    table = sniff_table(text, settings, " " if form == "lists" else settings.separator)
+        return Layout("mahout", separator="\t" if "\t" in text else ",", width=width, columns=columns)
+    table = sniff_table(text, replace(settings, separator=" ") if form == "lists" else settings)
     if not table.rows:
         return None
     if form == "lists" or (form == "auto" and _holds_lists(table, settings, lists)):
@@ -68,107 +81,27 @@ def sniff_log(path: str, text: str, settings: InputSettings, lists: bool) -> Lay
         return Layout("lists", separator=":" if colons else "", skip=table.skip)
     if table.width < 2:
         raise InputError(
-            f"{path}, line {table.skip + 1}: expected a user and an item, separated by a comma, tab, semicolon, "
-            f"space, | or :: but found {table.rows[0][0][:80]!r}"
+            f"{head.path}, line {table.skip + 1}: expected a user and an item, separated by a comma, tab, "
+            f"semicolon, space, | or :: but found {table.rows[0][0][:80]!r}"
         )
-    return table.layout(find_columns(path, table.names, table.columns, settings))
-
-
-def sniff_objects(path: str, text: str) -> tuple[Cells, list[Cells]]:
-    """The keys of JSON Lines, and a sample of each key's values."""
-    objects = [msgspec.json.decode(line) for line in text.split("\n") if is_object(line)]
-    if not objects:
-        raise InputError(f"{path}, line 1: JSON is read as JSON Lines, with one whole object on each line.")
-    names = list(dict.fromkeys(name for fields in objects for name in fields))
-    return names, [[str(fields.get(name, "")) for fields in objects] for name in names]
-
-
-def sniff_table(text: str, settings: InputSettings, separator: str | None = None) -> Table:
-    lines = [line for line in text.split("\n")[:500] if line.strip()]
-    separator = separator or _find_separator(lines, settings)
-    split = split_fields(text, separator).head(2000)
-    numbers, rows = split["line"].to_list(), split["fields"].to_list()
-    start = next(
-        (at for at, row in enumerate(rows[:MAX_TITLE_LINES]) if _heads(row, rows[at + 1 :], settings)), None
-    )
-    if start is not None:
-        skip = numbers[start] + 1 + split["text"][start].count("\n")
-        return Table(separator, skip, len(rows[start]), rows[start], rows[start + 1 :])
-    width = _usual_width(rows)[0]
-    start = next((at for at, row in enumerate(rows) if not _is_title(row, width)), 0)
-    if start > MAX_TITLE_LINES or not rows:
-        start = 0
-    if rows and _differs_from(rows[start], rows[start + 1 :], width):
-        return Table(separator, numbers[start] + 1, width, rows[start], rows[start + 1 :])
-    return Table(separator, numbers[start] if start else 0, width, [], rows[start:])
-
-
-def _heads(row: Cells, below: Sequence[Cells], settings: InputSettings) -> bool:
-    """A title such as "User ratings by product" has known names too, but not the width of the rows below."""
-    if not is_header(row, settings):
-        return False
-    return not below or (len(row) >= _usual_width(below)[0] - 1 and not is_header(below[0], settings))
-
-
-def _is_title(row: Cells, width: int) -> bool:
-    words = not any(row[1:]) and " " in row[0] and width > 1
-    return words or row[0] == "#" or row[0].startswith(("# ", "sep="))
-
-
-def _differs_from(first: Cells, below: Sequence[Cells], width: int) -> bool:
-    """Whether a first row with unknown names is a header: only words, never seen again, above some numbers."""
-    if len(first) != width or any(re.search(r"\d", cell) for cell in first):
-        return False
-    columns = Table("", 0, width, [], list(below)).columns
-    if any(cell in column for cell, column in zip(first, columns, strict=True)):
-        return False
-    return any(column and all(re.search(r"\d", cell) for cell in column if cell) for column in columns)
-
-
-def _usual_width(rows: Sequence[Cells]) -> tuple[int, float]:
-    """The commonest number of fields, and the share of rows that have it."""
-    ((width, count),) = Counter(map(len, rows)).most_common(1) or [(0, 0)]
-    return width, count / max(1, len(rows))
-
-
-def _find_separator(lines: Cells, settings: InputSettings) -> str:
-    """The one that gives a header, else the one that gives the most regular table."""
-
-    def merit(separator: str) -> tuple[bool, float, int, int]:
-        rows = _trial(lines, separator)
-        width, share = _usual_width([row for row in rows if len(row) > 1])
-        share *= sum(len(row) > 1 for row in rows) / max(1, len(rows))
-        headed = any(is_header(row, settings) and len(row) == width for row in rows[:MAX_TITLE_LINES])
-        numbers = sum(bool(NUMBER.fullmatch(cell)) for row in rows[:50] for cell in row[:10])
-        return headed and share > 0.3, round(share, 1), numbers, width
-
-    merits = {mark: merit(mark) for mark in SEPARATORS if mark != " " and any(mark in line for line in lines)}
-    best = max(merits, key=merits.__getitem__, default=" ")
-    if best == " " or merits[best][0]:
-        return best
-    decimal_commas = best == "," and all(SPACED_RATING.fullmatch(line) for line in lines[1:] or lines)
-    return " " if merits[best][1] < 0.3 or decimal_commas else best
-
-
-def _trial(lines: Cells, separator: str) -> list[Cells]:
-    if separator != "::":
-        with suppress(csv.Error):
-            rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-            return [[cell.strip() for cell in row] for row in rows]
-    return [line.split(separator) for line in lines]
+    return table.layout(find_columns(head.path, table.names, table.columns, settings))
 
 
 def _holds_lists(table: Table, settings: InputSettings, preferred: bool) -> bool:
-    if table.separator != " " or table.names or settings.user or settings.item or settings.rating:
+    width, share = usual_width(table.rows)
+    if table.separator not in " \t" or settings.user or settings.item or settings.rating:
         return False
+    if table.separator == "\t":
+        spaced = any(" " in cell for row in table.rows for cell in row)
+        return share < 0.5 and not table.names and not spaced
+    if table.names:
+        return share < 0.5
     if preferred or all(row[0].endswith(":") for row in table.rows):
         return True
-    width, share = _usual_width(table.rows)
-    if width < 2:
-        return any(len(row) > 1 for row in table.rows)
-    if width == 2:
-        return share < 0.95
-    third = table.columns[2]
-    if are_mostly(re.compile(r"(10|\d)([.,]\d+)?"), third):
+    if width <= 2:
+        return share < 0.95 and any(len(row) > 1 for row in table.rows)
+    third, fourth = (*table.columns[2:4], [])[:2]
+    if are_mostly(STARS, third) and (width <= 4 or are_mostly(TIME, fourth)):
         return share <= 0.5
-    return width > 4 or share < 0.95 or not (are_mostly(NUMBER, third) or are_mostly(TIME, third))
+    last_fits = are_mostly(TIME, table.columns[-1]) or (width == 3 and are_mostly(NUMBER, third))
+    return share < 0.95 or not (last_fits or are_mostly(TIME, third))

@@ -1,5 +1,6 @@
 """What one run reads and how, settled once so that every stage and rerun sees the same input."""
 
+import calendar
 from datetime import date
 from typing import Literal
 
@@ -20,6 +21,16 @@ FORMAT_NAMES = {
 }
 
 
+def alike_separators(separator: str) -> str:
+    """A tab counts as a space."""
+    return " \t" if separator == " " else separator
+
+
+def midnight(day: date) -> int:
+    """The start of a day in UTC, in epoch seconds."""
+    return calendar.timegm(day.timetuple())
+
+
 class Coding(Struct, frozen=True, omit_defaults=True):
     """How a file's bytes become lines of UTF-8."""
 
@@ -29,7 +40,7 @@ class Coding(Struct, frozen=True, omit_defaults=True):
 
     @property
     def seekable(self) -> bool:
-        return self == Coding()
+        return not (self.compression or self.encoding)
 
 
 class Layout(Struct, frozen=True, omit_defaults=True):
@@ -46,6 +57,14 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     columns: dict[str, int] = {}
     """The position of each column that is read, by its role, such as `user`."""
     rows_per_byte: float = 0.0
+
+    @property
+    def named_columns(self) -> dict[str, str]:
+        return {role: self.names[position] for role, position in self.columns.items()}
+
+    @property
+    def separators(self) -> str:
+        return "\t," if self.format == "mahout" else alike_separators(self.separator)
 
     def describe(self) -> str:
         facts = [FORMAT_NAMES[self.format]]
@@ -76,6 +95,8 @@ class Source(Struct, frozen=True):
     repeats: Literal["latest", "sum"] = "latest"
     decimal: DecimalMark = "auto"
     date_order: DateOrder = "auto"
+    day_numbers: bool = False
+    """Whether dates are a spreadsheet's count of days, such as 46388."""
     since: int | None = None
     """Rows before this time, in epoch seconds, are dropped."""
     until: int | None = None
@@ -113,6 +134,7 @@ class Source(Struct, frozen=True):
         notes = {
             "a comma marks decimals": self.decimal == ",",
             f"dates are {self.date_order}": self.date_order != "auto",
+            "dates are a spreadsheet's day numbers": self.day_numbers,
             "a row's time is its file's date": self.timed_by_file,
             "repeats of a pair add up": self.repeats == "sum",
         }

@@ -1,18 +1,17 @@
-"""From a file's bytes to blocks of whole rows in UTF-8."""
+"""From a file's bytes to UTF-8."""
 
 import codecs
 import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
 from typing import BinaryIO
 
 from alsoliked.errors import InputError
-from alsoliked.reading.source import Coding, Layout
+from alsoliked.reading.source import Coding
+from alsoliked.storage import Location
 
-MAX_LINE_BYTES = 16 << 20
-LOOK_AHEAD = 1 << 16
+SAMPLE_BYTES = 1 << 16
 COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -29,7 +28,18 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8", "backslashreplace")
 
 
+@contextmanager
+def open_input(location: Location) -> Iterator[BinaryIO]:
+    try:
+        file = location.open()
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{location}: {error.strerror or error}.") from None
+    with file:
+        yield file
+
+
 def find_coding(file: BinaryIO, path: str, encoding: str) -> Coding:
+    file.seek(0)
     magic = file.read(4)
     compression = next((name for mark, name in COMPRESSIONS.items() if magic.startswith(mark)), None)
     with open_text(file, path, Coding(compression)) as read:
@@ -61,7 +71,7 @@ def open_text(file: BinaryIO, path: str, coding: Coding) -> Iterator[Read]:
         else:
             yield file.read
     except (OSError, UnicodeError) as error:
-        if isinstance(error, OSError) and not re.search("(?i)compress|inflate", str(error)):
+        if isinstance(error, OSError) and not re.search("(?i)compress|inflate|zlib|zstd", str(error)):
             raise
         raise InputError(f"{path} is cut short or damaged: {error}") from None
 
@@ -70,53 +80,3 @@ def without_head(data: bytes, lines: int) -> bytes:
     """The start of a file without its byte-order mark, title and header."""
     head = re.match(rb"(?:\xef\xbb\xbf)?(?:[^\r\n]*(?:\r\n?|\n|\Z)){%d}" % lines, data)
     return data[head.end() :] if head else data
-
-
-def read_range(file: BinaryIO, path: str, layout: Layout, start: int, end: int) -> tuple[int, bytes]:
-    """The rows that begin in a range of bytes, give or take what neighbouring ranges agree on, and their offset."""
-
-    def row_start(offset: int) -> int:
-        file.seek(offset)
-        return offset and offset + _read_past_row(file.read, path, layout)[1]
-
-    start, end = row_start(start), row_start(end)
-    file.seek(start)
-    return start, file.read(max(0, end - start))
-
-
-def read_blocks(read: Read, path: str, layout: Layout, size: int) -> Iterator[bytes]:
-    rest = b""
-    for data in iter(partial(read, size), b""):
-        more, cut = _read_past_row(read, path, layout)
-        yield b"".join([rest, data, more[:cut]])
-        rest = more[cut:]
-    if rest:
-        yield rest
-
-
-def _read_past_row(read: Read, path: str, layout: Layout) -> tuple[bytes, int]:
-    """Read on from the middle of a row. Gives what was read, and where in it a new row starts."""
-    data = b""
-    while more := read(max(LOOK_AHEAD, len(data))):
-        data += more
-        if layout.format == "netflix":
-            found = re.search(rb"\n(?=\d+:)", data)
-        else:
-            quoted = layout.format == "table" and b'"' in data
-            found = (quoted and _whole_rows(layout.separator, layout.width).search(data)) or re.search(
-                b"\n", data
-            )
-        if found:
-            return data, found.end()
-        if len(data) > MAX_LINE_BYTES and b"\n" not in data[-MAX_LINE_BYTES:]:
-            raise InputError(f"{path} has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB.")
-    return data, len(data)
-
-
-@cache
-def _whole_rows(separator: str, width: int) -> re.Pattern[bytes]:
-    """A line end that is not inside quotes, to judge by the well-formed rows that follow it."""
-    mark = re.escape(separator)
-    field = rf'(?: *+"(?:[^"]++|"")*+" *+|[^"\n{mark}]*+)'
-    row = rf"(?:{field}{mark}){{{width - 1}}}{field}\r?\n"
-    return re.compile(rf"\n(?=(?:{row}){{8}}|(?:{row})*+\Z)".encode())

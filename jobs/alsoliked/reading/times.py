@@ -6,18 +6,24 @@ from functools import lru_cache
 
 import polars as pl
 
+from alsoliked.reading.numbers import to_numbers
 from alsoliked.settings.input import DateOrder
 
-DAY_AND_MONTH = r"^\D*(\d\d?)([-/.]) ?(\d\d?)[-/.] ?\d\d"
+DAY_AND_MONTH = r"^(?:[^0-9]*|[0-9:]+:[^/.-]* )([0-9]{1,2})([-/. ]) ?([0-9]{1,2})[-/. ] ?[0-9]{2}"
 MINUTES_AND_SECONDS = r":(?<minutes>[0-5]\d)(?::(?<seconds>[0-5]\d)(?:[.,]\d+)?)?"
+SPREADSHEET_EPOCH = 25_569
+"""The day number of 1970-01-01."""
 FIRST_EPOCH, LAST_EPOCH = 10**8, 10**11
 """From 1973 to the year 5138 in seconds. A larger number counts something finer."""
 
 
-def to_times(column: pl.Series, order: DateOrder) -> pl.Series:
+def to_times(column: pl.Series, order: DateOrder, *, day_numbers: bool = False) -> pl.Series:
     """Null where a value is not a time, or could be two different days."""
     if column.dtype in (pl.Date, pl.Datetime):
         return column.dt.epoch("s")
+    if day_numbers:
+        days = to_numbers(column, "auto") - SPREADSHEET_EPOCH
+        return (days * 86_400).round().cast(pl.Int64, strict=False)
     if column.dtype.is_numeric():
         return _from_numbers(column)
     text = column.cast(pl.String)
@@ -36,10 +42,15 @@ def find_date_orders(text: pl.Series) -> set[DateOrder]:
     return {order for date in dates if (order := _order_of(date))}
 
 
+def are_day_numbers(column: pl.Series) -> bool:
+    """Whether every value would be a day from 1990 to 2080 in a spreadsheet."""
+    days = to_numbers(column, "auto")
+    return days.count() > 0 and days.is_between(32_874, 65_746).all()
+
+
 def _order_of(text: str) -> DateOrder | None:
-    """None when the order makes no difference."""
-    match = re.match(DAY_AND_MONTH, text)
-    if not match or int(match[1]) == int(match[3]):
+    """None for a date that does not start with its day and month as numbers."""
+    if not (match := re.match(DAY_AND_MONTH, text)):
         return None
     if int(match[3]) > 12:
         return "month-first"
@@ -63,7 +74,9 @@ def _from_numbers(numbers: pl.Series) -> pl.Series:
 
 
 def _from_digits(text: pl.Series) -> pl.Series:
-    return _from_numbers(text.cast(pl.Float64, strict=False))
+    grouped = text.str.contains(r"^\d{1,3}([,.\s]\d{3}){2,}$").fill_null(False)
+    digits = text.str.replace_all(r"\D", "").zip_with(grouped, text) if grouped.any() else text
+    return _from_numbers(digits.cast(pl.Float64, strict=False))
 
 
 def _from_iso(text: pl.Series) -> pl.Series:
@@ -80,10 +93,9 @@ def _from_iso(text: pl.Series) -> pl.Series:
 
 
 def _from_words(text: pl.Series, order: DateOrder) -> pl.Series:
-    """Any other spelling. Without its minutes and seconds a column has few values, so each can be read slowly."""
-    clock = (
-        text.str.extract_groups(MINUTES_AND_SECONDS).struct.unnest().cast(pl.Int64, strict=False).fill_null(0)
-    )
+    """Any other spelling. Cut to the hour a column has few values, so each can be read slowly."""
+    clock = text.str.extract_groups(MINUTES_AND_SECONDS).struct.unnest()
+    clock = clock.cast(pl.Int64, strict=False).fill_null(0)
     hours = text.str.replace(MINUTES_AND_SECONDS, ":00")
     spellings = hours.drop_nulls().unique()
     starts = pl.Series([_parse(spelling, order) for spelling in spellings], dtype=pl.Int64)
@@ -95,18 +107,20 @@ def _from_words(text: pl.Series, order: DateOrder) -> pl.Series:
 def _parse(text: str, order: DateOrder) -> int | None:
     from dateutil import parser
 
-    shown = _order_of(text)
-    if shown == "auto":
-        shown = order
-    if len(text) > 80 or shown == "auto" or (shown and order not in ("auto", shown)):
+    if len(text) > 80:
         return None
+    shown = _order_of(text)
+    if shown and shown != order and "auto" not in (shown, order):
+        return None
+    orders = {None: [False], "month-first": [False], "day-first": [True], "auto": [False, True]}
     try:
         # dateutil fills in what the text leaves out, so a whole date is one that two defaults agree on.
-        one, other = (
-            parser.parse(text, datetime(year, month, month), dayfirst=shown == "day-first", tzinfos=_zone)
-            for year, month in ((2000, 1), (2004, 3))
-        )
-        return int(one.replace(tzinfo=one.tzinfo or UTC).timestamp()) if one == other else None
+        (time,) = {
+            parser.parse(text, default=default, dayfirst=day_first, tzinfos=_zone)
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+            for day_first in orders[order if shown == "auto" else shown]
+        }
+        return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
     except (ValueError, ArithmeticError):
         return None
 
