@@ -46,6 +46,10 @@ KNOWN_NAMES = {
 """Each role's usual names, best first."""
 LOG_ROLES = ("user", "item", "rating", "time")
 EVERY_NAME = {name for names in KNOWN_NAMES.values() for name in names} | {"id"}
+ID_HEADINGS = {"user", "item", "customer", "product", "asin", "sku", "isbn"} | {
+    name for name in EVERY_NAME if name.endswith(("id", "code"))
+}
+"""The names that no real id is likely to be, unlike `book` or `game`."""
 
 
 def plain(name: str) -> str:

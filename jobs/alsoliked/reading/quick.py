@@ -5,7 +5,7 @@ Anything unusual gives None, and is left to `careful`, which finds the same fiel
 
 import polars as pl
 
-from alsoliked.reading.careful import split_lists, trimmed, under_headings
+from alsoliked.reading.careful import QUOTED, split_lists, trimmed, under_headings
 from alsoliked.reading.source import Layout
 
 Types = dict[str, pl.DataType]
@@ -55,26 +55,25 @@ def _table(data: bytes, layout: Layout, types: Types) -> pl.DataFrame | None:
         return None
     if table[names[0]].has_nulls():
         table = table.filter(pl.any_horizontal(pl.all().is_not_null()))
-    if not _is_rectangular(data, table, layout):
+    if layout.format in ("netflix", "mahout"):  # Their rows may be short.
+        is_regular = not quoted and not any(table[role].has_nulls() for role in {"user", "item"} & set(names))
+    elif separator == " " and any(column.has_nulls() for column in table):
+        is_regular = False
+    else:
+        is_regular = not (quoted or table[names[-1]].has_nulls()) or _is_well_formed(data, layout)
+    if not is_regular:
         return None
     frame = table.select(list(types))
     if not data.isascii() or any(blank.encode() in data for blank in " \t\r".replace(separator, "")):
         frame = frame.with_columns(trimmed(pl.col(pl.String)))
-    if quoted and any(texts.str.starts_with('"').any() for texts in frame.select(pl.col(pl.String))):
-        return None  # Polars sees no quotes in a field that starts with a space.
     if layout.format == "netflix":
         return under_headings(frame, frame["rating"].is_null() & frame["user"].str.ends_with(":"))
     return frame.with_columns(pl.col("^rating$").fill_null(1)) if layout.format == "mahout" else frame
 
 
-def _is_rectangular(data: bytes, table: pl.DataFrame, layout: Layout) -> bool:
-    """Polars pads a short row, so only the number of separators tells it from a blank last field."""
-    if layout.format == "netflix" or layout.format == "mahout":
-        return not any(table[role].has_nulls() for role in ("user", "item") if role in table)
-    if layout.separator == " ":
-        return not any(column.has_nulls() for column in table)
-    if not table[:, -1].has_nulls():
-        return True
-    mark = layout.separator[0]
-    inside_quotes = table.select(pl.col(pl.String).str.count_matches(mark, literal=True).sum()).row(0)
-    return bool(data.count(mark.encode()) - sum(inside_quotes) == table.height * (table.width - 1))
+def _is_well_formed(data: bytes, layout: Layout) -> bool:
+    """Polars pads a short row as if it ended in blanks, and drops misplaced quotes, without a word."""
+    mark = rf"\x{ord(layout.separator[0]):02x}"
+    field = rf'(?:{QUOTED}|[^"{mark}\n]*)'
+    row = rf"(?:{field}{mark * len(layout.separator)}){{{layout.width - 1}}}{field}"
+    return bool(pl.Series([data]).cast(pl.String).str.contains(rf"^(?:(?:{row})?\r?\n)*$").item())

@@ -4,7 +4,7 @@ import polars as pl
 
 from alsoliked.errors import InputError
 from alsoliked.reading.careful import TEXT, trimmed, unquoted
-from alsoliked.reading.columns import KNOWN_NAMES, NUMBER, are_mostly, find_columns, find_named, plain
+from alsoliked.reading.columns import ID_HEADINGS, NUMBER, are_mostly, find_columns, find_named, plain
 from alsoliked.reading.files import files_below
 from alsoliked.reading.small_file import SmallFile
 from alsoliked.reading.tables import Table
@@ -12,9 +12,6 @@ from alsoliked.settings.input import InputSettings
 from alsoliked.storage import Location
 
 NO_CATEGORY = ["", "(no genres listed)"]
-ID_HEADINGS = {"id", "uid", "iid", "user", "item", "customer", "product", "movie", "asin", "sku", "isbn"} | {
-    name for name in KNOWN_NAMES["user"] + KNOWN_NAMES["item"] if name.endswith(("id", "code"))
-}
 
 
 def read_catalogue(location: Location, settings: InputSettings) -> pl.DataFrame:
@@ -28,10 +25,10 @@ def read_catalogue(location: Location, settings: InputSettings) -> pl.DataFrame:
 
 def read_ids(location: Location, encoding: str = "utf-8") -> pl.Series:
     """The id on each line. Under a header of several names, the column of ids."""
-    file = SmallFile(location, encoding)
+    file = SmallFile(location, encoding, guess_header=True)
     table = file.table
     headings = [at for at, name in enumerate(table.names) if plain(name) in ID_HEADINGS]
-    if table.names and (headings or not table.separator):
+    if table.names and (not table.separator or (headings and table.separator != " ")):
         ids = file.columns().to_series(headings[0] if headings else 0)
     else:
         ids = _whole_lines(file)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from alsoliked.reading.careful import split_fields
-from alsoliked.reading.columns import EVERY_NAME, NUMBER, is_header, plain
+from alsoliked.reading.columns import ID_HEADINGS, NUMBER, is_header, plain
 from alsoliked.reading.source import SEPARATORS, Layout, alike_separators
 from alsoliked.settings.input import InputSettings
 
@@ -91,9 +91,7 @@ def _stands_out(first: Cells, below: Sequence[Cells], width: int) -> bool:
         return False
     if any(map(DIGIT.search, first)):
         return all(NUMBER.fullmatch(cell) for column in columns[:2] for cell in column)
-    has_known_name = plain(first[0]) in EVERY_NAME or any(
-        plain(cell) in ("item", "product") for cell in first
-    )
+    has_known_name = any(plain(cell) in ID_HEADINGS for cell in first)
     return has_known_name or any(column and all(map(DIGIT.search, column)) for column in columns)
 
 
