@@ -22,6 +22,10 @@ class Rows(NamedTuple):
     def lengths(self) -> Array:
         return np.diff(self.offsets)
 
+    def means(self) -> Array:
+        """No row may be empty."""
+        return np.divide(np.add.reduceat(self.values, self.offsets[:-1]), self.lengths())
+
     def spread(self, per_row: Array) -> Array:
         """One value for each row, repeated for each of its entries."""
         return np.repeat(per_row, self.lengths())

@@ -12,6 +12,9 @@ OPERATIONAL = {"out", "engine", "memory", "threads", "partitions", "keep", "max_
 OPERATIONAL |= {"hdfs", "cluster", "airflow", "deliver"}
 GROUPING = {"input", "min_history", "trace"}
 """All that `group_by_user` depends on."""
+SCORING = {"fallback", "rules", "half_life_days", "scored_history", "missing"}
+UNUSED = {"cooccurrence": SCORING | {"top", "penalty", "penalty_growth", "threshold"}, "normalize": SCORING}
+"""What a stage is known not to depend on. A new setting counts for every later stage until it is listed here."""
 
 
 def fingerprint(*values: object) -> str:
@@ -21,7 +24,9 @@ def fingerprint(*values: object) -> str:
 def deciding(settings: Settings, stage: str | None = None) -> dict[str, Any]:
     """The settings that a stage's output, or the whole result, depends on. They hold no credentials."""
     values = msgspec.structs.asdict(settings)
-    keys = GROUPING if stage == "group_by_user" else values.keys() - OPERATIONAL
+    keys = (
+        GROUPING if stage == "group_by_user" else values.keys() - OPERATIONAL - UNUSED.get(stage or "", set())
+    )
     chosen = {key: value for key, value in values.items() if key in keys and value is not None}
     decided: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(chosen))
     return decided

@@ -12,7 +12,6 @@ from alsoliked.pipeline.execution import execute
 from alsoliked.pipeline.fingerprints import deciding, fingerprint, operational
 from alsoliked.progress import Progress
 from alsoliked.reading import Source
-from alsoliked.recipes.choice import settle
 from alsoliked.settings import Settings
 from alsoliked.stages import COOCCURRENCE, Pipeline
 from alsoliked.stages.contract import Context
@@ -118,10 +117,13 @@ class Run:
 
     def settled(self, inputs: dict[str, Output]) -> Settings:
         """The settings with the recipe's choices filled in, which takes the figures of `group_by_user`."""
+        from alsoliked.recipes.choice import settle, vet
+
+        start, memory = self.start(), self.engine.capacity().memory
+        vet(self.settings, start.source)
         if not inputs:
             return self.settings
-        memory = self.engine.capacity().memory
-        return settle(self.settings, inputs["group_by_user"], memory, self.start().previous_settings)
+        return settle(self.settings, start.source, inputs["group_by_user"], memory, start.previous_settings)
 
     def fingerprint(self, task: str, inputs: dict[str, Output]) -> str:
         attempts = [output.folder.name for output in inputs.values()]

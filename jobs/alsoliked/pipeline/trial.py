@@ -10,7 +10,7 @@ from alsoliked.pipeline.execution import execute
 from alsoliked.pipeline.fingerprints import deciding, fingerprint
 from alsoliked.progress import Progress
 from alsoliked.reading import Source
-from alsoliked.recipes.choice import settle
+from alsoliked.recipes.choice import settle, vet
 from alsoliked.settings import Settings
 from alsoliked.stages import RECOMMENDATIONS
 from alsoliked.stages.contract import Context
@@ -29,6 +29,7 @@ class Trials:
     latest: dict[str, tuple[str, Output]] = field(default_factory=dict)
 
     def outputs(self, settings: Settings, last: str = "sum") -> dict[str, Output]:
+        vet(settings, self.source)
         outputs: dict[str, Output] = {}
         for stage in [*RECOMMENDATIONS.before(last), last]:
             settled = self.settled(settings) if outputs else settings
@@ -47,7 +48,7 @@ class Trials:
 
     def settled(self, settings: Settings) -> Settings:
         grouped = self.outputs(settings, "group_by_user")["group_by_user"]
-        return settle(settings, grouped, self.engine.capacity().memory, previous={})
+        return settle(settings, self.source, grouped, self.engine.capacity().memory, previous={})
 
 
 @contextmanager

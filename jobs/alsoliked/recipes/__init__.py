@@ -4,14 +4,14 @@ from alsoliked.recipes import mahout
 from alsoliked.recipes.classic import Classic
 from alsoliked.recipes.cosine import Cosine
 from alsoliked.recipes.recipe import Block, Evidence, Recipe, Regression, Totals
-from alsoliked.recipes.ridge import Ridge
+from alsoliked.recipes.ridge import ExactRidge, LocalRidge
 from alsoliked.recipes.walk import Walk
 from alsoliked.settings import Settings
 
-__all__ = ["RECIPES", "Block", "Evidence", "Recipe", "Regression", "Totals", "recipe_for"]
+__all__ = ["RECIPES", "Block", "Evidence", "Recipe", "Regression", "Totals", "recipe_class", "recipe_for"]
 
 RECIPES: dict[str, type[Recipe]] = {
-    "ridge": Ridge,
+    "ridge": LocalRidge,
     "walk": Walk,
     "cosine": Cosine,
     "classic": Classic,
@@ -25,6 +25,10 @@ RECIPES: dict[str, type[Recipe]] = {
 }
 
 
+def recipe_class(settings: Settings) -> type[Recipe]:
+    return ExactRidge if settings.solver == "exact" else RECIPES[settings.recipe]
+
+
 def recipe_for(settings: Settings) -> Recipe:
     """The settings must have been through `choice.settle`."""
-    return RECIPES[settings.recipe](settings)
+    return recipe_class(settings)(settings)

@@ -1,4 +1,4 @@
-"""Filling in the settings that the user left open."""
+"""Filling in the settings that the user left open, `auto` included."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,18 +6,73 @@ from typing import Any
 from msgspec.structs import replace
 
 from alsoliked.errors import SettingsError
-from alsoliked.recipes import RECIPES
+from alsoliked.reading import Source
+from alsoliked.recipes import RECIPES, recipe_class
+from alsoliked.recipes.ridge import ExactRidge, LocalRidge
 from alsoliked.settings import Settings
 from alsoliked.stages.output import Output
+
+EXACT_ITEMS = 5_000
+LOCAL_ITEMS = 100_000
+LOCAL_PAIRS = 1e9
+"""Up to these sizes each form of ridge takes seconds. Pairs are the sum of squared history lengths."""
+STICKINESS = 1.25
+"""Last night's choice stays until the data is this many times past a boundary."""
 
 RECIPE_SETTINGS = {key for recipe in RECIPES.values() for key in recipe.defaults}
 
 
-def settle(settings: Settings, grouped: Output, memory: int, previous: Mapping[str, Any]) -> Settings:
-    name = "walk" if settings.recipe == "auto" else settings.recipe
-    defaults = RECIPES[name].defaults
-    return replace(
-        settings,
-        recipe=name,
-        **{key: value for key, value in defaults.items() if getattr(settings, key) is None},
-    )
+def settle(
+    settings: Settings, source: Source, grouped: Output, memory: int, previous: Mapping[str, Any]
+) -> Settings:
+    """`previous` holds the settings of the version before."""
+    name, solver = settings.recipe, settings.solver
+    if name in ("auto", "ridge"):
+        items, pairs = grouped.total("items"), grouped.total("pairs")
+        last = previous.get("solver") or previous.get("recipe")
+        exact_bytes = ExactRidge.BYTES_PER_CELL * items**2
+        if solver == "exact" and exact_bytes > memory:
+            raise SettingsError(
+                f"Exact ridge on {items:,.0f} items needs {exact_bytes / 2**30:,.1f} GB. Raise memory, or set solver to local."
+            )
+        if (
+            not solver
+            and exact_bytes <= memory
+            and items <= EXACT_ITEMS * _slack(last, ["exact"], ["local", "walk"])
+        ):
+            solver = "exact"
+        affordable = max(items / LOCAL_ITEMS, pairs / LOCAL_PAIRS) <= _slack(
+            last, ["exact", "local"], ["walk"]
+        )
+        name, solver = (
+            ("ridge", solver or "local") if solver or affordable or name == "ridge" else ("walk", None)
+        )
+
+    settings = replace(settings, recipe=name, solver=solver)
+    defaults = recipe_class(settings).defaults
+    given = {key: value for key in defaults if (value := getattr(settings, key)) is not None}
+    settings = replace(settings, **(dict.fromkeys(RECIPE_SETTINGS) | dict(defaults) | given))
+    if solver == "local" and (settings.neighbours or 0) > LocalRidge.MAX_NEIGHBOURS:
+        raise SettingsError(f"Local ridge takes at most {LocalRidge.MAX_NEIGHBOURS:,} neighbours.")
+    return settings if source.rated else replace(settings, ratings="ignore")
+
+
+def _slack(last: object, below: list[str], above: list[str]) -> float:
+    return STICKINESS if last in below else 1 / STICKINESS if last in above else 1
+
+
+def vet(settings: Settings, source: Source) -> None:
+    """Refuse, before any work, settings that would be ignored or could give nothing."""
+    names = ["ridge", "walk"] if settings.recipe == "auto" else [settings.recipe]
+    for key in sorted(RECIPE_SETTINGS - {key for name in names for key in RECIPES[name].defaults}):
+        if getattr(settings, key) is not None:
+            takers = ", ".join(name for name, recipe in RECIPES.items() if key in recipe.defaults)
+            raise SettingsError(
+                f"The recipe {settings.recipe} has no setting {key}. It belongs to: {takers}."
+            )
+    if settings.half_life_days and not source.timed:
+        raise SettingsError(
+            "half_life_days needs times, and the input has none. Name their column with input.time."
+        )
+    if settings.recipe == "mahout-pearson" and (settings.ratings == "ignore" or not source.rated):
+        raise SettingsError("Pearson correlation needs ratings. Without them, use log-likelihood or cosine.")

@@ -8,7 +8,6 @@ import numpy as np
 from alsoliked.kernels.compiler import Array
 from alsoliked.kernels.rows import Rows
 from alsoliked.kernels.scoring import Scoring
-from alsoliked.recipes.pull import RatingScale
 from alsoliked.recipes.recipe import Block, Recipe, Totals
 
 
@@ -27,9 +26,9 @@ class Classic(Recipe):
     def scoring(self) -> Scoring:
         return Scoring.OFFSET_SUM if self.settings.missing == "user-mean" else Scoring.SUM
 
-    def pulls(self, ratings: Rows, scale: RatingScale) -> tuple[Array, Array | None]:
+    def pulls(self, ratings: Rows) -> tuple[Array, Array | None]:
         if self.settings.missing == "zero":
             return ratings.values, None
         # A candidate's weights sum to 1, so giving every unrated item the mean is an offset, and stays sparse.
-        means = np.add.reduceat(ratings.values, ratings.offsets[:-1]) / ratings.lengths()
+        means = ratings.means()
         return ratings.values - ratings.spread(means), means

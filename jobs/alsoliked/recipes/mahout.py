@@ -12,7 +12,6 @@ from alsoliked.kernels.grouping import column_moments
 from alsoliked.kernels.rows import Rows
 from alsoliked.kernels.scoring import Scoring
 from alsoliked.recipes.cosine import Cosine
-from alsoliked.recipes.pull import RatingScale
 from alsoliked.recipes.recipe import Block, Recipe, Totals
 
 
@@ -37,7 +36,7 @@ class MahoutRecipe(Recipe):
     def scoring(self) -> Scoring:
         return Scoring.AVERAGE if self.reads_ratings else Scoring.SUM
 
-    def pulls(self, ratings: Rows, scale: RatingScale) -> tuple[Array, Array | None]:
+    def pulls(self, ratings: Rows) -> tuple[Array, Array | None]:
         sizes = np.abs(ratings.values)
         floors = np.zeros(ratings.height)
         if count := self.settings.scored_history:

@@ -1,17 +1,26 @@
-from typing import NamedTuple
+"""How hard an item in a history pulls its neighbours."""
 
 import numpy as np
 
+from alsoliked.kernels.compiler import Array
+from alsoliked.kernels.rows import Rows
 
-class RatingScale(NamedTuple):
-    lowest: float
-    highest: float
-
-
-def pull(ratings, scale):
-    return np.ones(len(ratings.values))
+LEAST_PULL = 0.25
+"""Even an item that someone disliked, or left unrated at 0, says something of what they pick up."""
 
 
-def fading(times, half_life_days):
+def graded(ratings: Rows) -> Array:
+    """2r / (r + m), m being the mean size of the user's ratings: 1 at their mean, and never 2, on any scale.
+
+    A negative value, such as a return, pulls nothing.
+    """
+    sizes = np.abs(ratings.values)
+    totals = sizes + ratings.spread(ratings.with_values(sizes).means())
+    pulls = np.divide(2 * sizes, totals, out=np.ones(len(sizes)), where=totals > 0)
+    return np.where(ratings.values < 0, 0, np.maximum(pulls, LEAST_PULL))
+
+
+def fading(times: Rows, half_life_days: float) -> Array:
+    """Counted back from each user's own latest event, so that someone who has been away keeps their list."""
     latest = np.maximum.reduceat(times.values, times.offsets[:-1])
-    return 0.5 ** ((times.spread(latest) - times.values) / (half_life_days * 86_400))
+    return np.exp2((times.values - times.spread(latest)) / (half_life_days * 86_400))

@@ -11,7 +11,7 @@ from alsoliked.kernels.counting import Voters
 from alsoliked.kernels.grouping import take
 from alsoliked.kernels.rows import Rows
 from alsoliked.kernels.scoring import Scoring
-from alsoliked.recipes.pull import RatingScale, pull
+from alsoliked.recipes.pull import graded
 from alsoliked.settings import Settings
 
 HEAVY_USER_CAP = 20_000
@@ -95,17 +95,17 @@ class Recipe:
     def scoring(self) -> Scoring:
         return Scoring.SUM
 
-    def pulls_of(self, histories: Rows, scale: RatingScale) -> tuple[Array, Array | None]:
+    def pulls_of(self, histories: Rows) -> tuple[Array, Array | None]:
         """How hard each history item pulls its neighbours, and any offset of each user's scores."""
         ratings = (
             histories.values.astype(np.float64)
             if self.settings.ratings == "use"
             else np.ones(len(histories.items))
         )
-        return self.pulls(histories.with_values(ratings), scale)
+        return self.pulls(histories.with_values(ratings))
 
-    def pulls(self, ratings: Rows, scale: RatingScale) -> tuple[Array, Array | None]:
-        return pull(ratings, scale) if self.settings.ratings == "use" else ratings.values, None
+    def pulls(self, ratings: Rows) -> tuple[Array, Array | None]:
+        return graded(ratings) if self.settings.ratings == "use" else ratings.values, None
 
 
 class Evidence(NamedTuple):
@@ -115,18 +115,20 @@ class Evidence(NamedTuple):
     holders: Rows
 
 
+class Edges(NamedTuple):
+    sources: Array
+    candidates: Array
+    weights: Array
+
+
 class Regression(Recipe):
     """A recipe that weighs a candidate's neighbours together, so that its weights come out by candidate."""
 
-    @property
-    def needs_all_rows(self) -> bool:
-        """Whether `solve` takes every item's counts as one block."""
-        raise NotImplementedError
+    needs_all_rows: ClassVar[bool] = False
+    """Whether `edges` takes every item's counts as one block."""
 
-    def solve(
-        self, block: Block, evidence: Callable[[], Evidence], id_rank: Array
-    ) -> Iterator[tuple[Array, Array, Array]]:
-        """History items, candidates and weights, in any order. Weights for the same pair add up."""
+    def edges(self, block: Block, evidence: Callable[[], Evidence], id_rank: Array) -> Iterator[Edges]:
+        """In any order. Weights for the same pair add up."""
         raise NotImplementedError
 
 

@@ -11,7 +11,7 @@ from alsoliked.kernels.eligibility import Eligibility
 from alsoliked.kernels.rows import Rows, frozen
 from alsoliked.kernels.scoring import Products
 from alsoliked.recipes import Recipe
-from alsoliked.recipes.pull import RatingScale, fading
+from alsoliked.recipes.pull import fading
 from alsoliked.stages.columns import whole
 from alsoliked.stages.grouped import Grouped
 from alsoliked.stages.rules import Rulebook
@@ -50,9 +50,8 @@ class Audience:
 
     def products(self, relations: Rows, largest_weight: float) -> Products:
         """Each history item's pull, to be multiplied by that item's row of the relations."""
-        output, settings, histories = self.grouped.output, self.recipe.settings, self.histories
-        scale = RatingScale(output.smallest("lowest_rating"), output.largest("highest_rating"))
-        pulls, offsets = self.recipe.pulls_of(histories, scale)
+        settings, histories = self.recipe.settings, self.histories
+        pulls, offsets = self.recipe.pulls_of(histories)
         if settings.half_life_days:
             start = self.grouped.seen(self.part).offsets[self.first]
             times = histories.with_values(self.grouped.times(self.part)[start : start + len(histories.items)])

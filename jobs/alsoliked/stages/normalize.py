@@ -48,14 +48,16 @@ class Normalize(RecipeStage[list[Receipt]]):
 
         firsts = [part.figures["first"] for part in self._blocks]
         keys = np.repeat(np.arange(self.keys), np.diff([*firsts, self.grouped.width]).astype(int))
-        for sources, candidates, weights in self.recipe.solve(block, self.evidence, self.grouped.id_rank):
+        for sources, candidates, weights in self.recipe.edges(block, self.evidence, self.grouped.id_rank):
             order, offsets = group(keys[sources], self.keys)
             for key, own in enumerate(np.split(order, offsets[1:-1])):
                 if (
                     len(own) or block.first <= firsts[key] < block.first + counts.height
                 ):  # Every block is stored.
                     batch = table(
-                        source=take(sources, own), candidate=take(candidates, own), weight=take(weights, own)
+                        source=take(sources, own).astype(np.uint32),
+                        candidate=take(candidates, own),
+                        weight=take(weights, own),
                     )
                     yield Keyed(key, batch)
 

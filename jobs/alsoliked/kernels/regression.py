@@ -1,0 +1,121 @@
+"""A small ridge regression for each item, on its nearest items alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from alsoliked.kernels.compiler import Array, inline, kernel
+from alsoliked.kernels.rows import Rows, frozen
+
+
+class Scratch(NamedTuple):
+    places: Array
+    """For each user, one more than their row in `members`, or 0."""
+    users: Array
+    members: Array
+    """For each user in hand, a bit for each neighbour that they have."""
+    system: Array
+
+
+def regress(counts: Rows, holders: Rows, user_weights: Array, penalties: Array) -> Array:
+    """For each row, x in (C[N, N] + diag(penalties[N])) x = C[N, row], where N is the row's items.
+
+    The counts among the neighbours are taken from the histories, since most were cut from the stored rows.
+    """
+    size, users = int(counts.lengths().max(initial=0)), len(user_weights)
+    scratch = Scratch(
+        np.zeros(users, np.uint32),
+        np.empty(users + 1, np.uint32),
+        np.zeros((users + 1, (size + 63) // 64), np.uint64),
+        np.empty((size, size + 1)),
+    )
+    solutions = np.empty(len(counts.items))
+    _regress(
+        counts.frozen(),
+        holders.frozen(),
+        *frozen(user_weights, penalties),
+        scratch,
+        np.empty(size, np.uint32),
+        solutions,
+    )
+    return solutions
+
+
+@kernel
+def _regress(
+    counts: Rows,
+    holders: Rows,
+    user_weights: Array,
+    penalties: Array,
+    scratch: Scratch,
+    held: Array,
+    solutions: Array,
+) -> None:
+    system = scratch.system
+    for row in range(len(counts.offsets) - 1):
+        start, stop = counts.offsets[row], counts.offsets[row + 1]
+        neighbours, size = counts.items[start:stop], stop - start
+        system[:size] = 0
+        _count_among(neighbours, holders, user_weights, scratch, held)
+        for index in range(size):
+            system[index, index] += penalties[neighbours[index]]
+            system[index, size] = counts.values[start + index]
+        _solve(system, solutions[start:stop])
+
+
+@kernel
+def _count_among(
+    neighbours: Array, holders: Rows, user_weights: Array, scratch: Scratch, held: Array
+) -> None:
+    """Fills the upper triangle."""
+    places, users, members, system = scratch
+    found = np.uint32(0)
+    for index, neighbour in enumerate(neighbours):
+        word, bit = np.uint64(index >> 6), np.uint64(1) << np.uint64(index & 63)
+        for user in holders.items[holders.offsets[neighbour] : holders.offsets[neighbour + 1]]:
+            users[found] = user
+            found += np.uint32(places[user] == 0)
+            places[user] = places[user] or found
+            members[places[user], word] |= bit
+
+    for place in range(found):
+        user, size = users[place], 0
+        places[user] = 0
+        for word_index in range(members.shape[1]):
+            bits, members[place + 1, word_index] = members[place + 1, word_index], 0
+            while bits:
+                held[size] = 64 * word_index + trailing_zeros(bits)
+                bits &= bits - np.uint64(1)
+                size += 1
+        weight = user_weights[user]
+        for first in range(size):
+            counts = system[held[first]]
+            for second in held[first:size]:
+                counts[second] += weight
+
+
+@kernel
+def _solve(system: Array, solution: Array) -> None:
+    """Gaussian elimination on the upper triangle, which a positive definite system allows without pivoting.
+
+    LAPACK spends longer on each call than this does on 100 unknowns, and its last bits vary between machines.
+    """
+    size = len(solution)
+    for row in range(size):
+        target = system[row, row : size + 1]
+        for above in range(row):
+            if system[above, row] != 0:
+                _subtract(target, system[above, row : size + 1], system[above, row] * solution[above])
+        solution[row] = 1 / target[0]
+    for row in range(size - 1, -1, -1):
+        rest = system[row, size]
+        for column in range(row + 1, size):
+            rest -= system[row, column] * solution[column]
+        solution[row] *= rest
+
+
+@inline
+def _subtract(target: Array, source: Array, factor: float) -> None:
+    for index in range(len(target)):
+        target[index] -= factor * source[index]
