@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 import urllib3
+
 from alsoliked.settings.cluster import HdfsSettings
 from alsoliked.storage import locate
 from support import PROJECT, needs

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+
 from alsoliked.errors import AlsolikedError, PermanentError, SettingsError
 from alsoliked.settings import Settings
 from alsoliked.settings.cluster import HdfsSettings

@@ -12,6 +12,7 @@ from unittest.mock import Mock
 
 import psutil
 import pytest
+
 from alsoliked.engines import engine_for
 from alsoliked.errors import AlsolikedError, InputError, SettingsError
 from alsoliked.progress import Progress

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pyarrow as pa
+
 from alsoliked.engines import engine_for
 from alsoliked.errors import InputError
 from alsoliked.progress import Progress

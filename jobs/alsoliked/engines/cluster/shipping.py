@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 import alsoliked
@@ -27,7 +28,17 @@ from alsoliked.storage.local import LocalLocation
 
 log = logging.getLogger(__name__)
 PACKAGE = Path(alsoliked.__file__).parent
-TASK_LIBRARIES = ("msgspec", "numba", "numpy", "polars", "pyarrow", "scipy", "threadpoolctl", "urllib3")
+TASK_LIBRARIES = (
+    "msgspec",
+    "numba",
+    "numpy",
+    "polars",
+    "pyarrow",
+    "python-dateutil",
+    "scipy",
+    "threadpoolctl",
+    "urllib3",
+)
 UNUSED = re.compile(r"^\.\./|/(tests|include)/|\.(pyc|pyi|pyx|pxd|c|cc|h|a)$")
 WARM_UP = "import alsoliked.storage.hdfs, alsoliked.pipeline.warmup as warmup; warmup.compile_kernels()"
 
@@ -40,16 +51,20 @@ class Shipment:
     environment: dict[str, str]
 
 
+class Names(NamedTuple):
+    libraries: str
+    code: str
+
+
 def ship(settings: Settings, store: HdfsLocation, threads: int) -> Shipment:
     cluster, folder = settings.cluster, cache_folder(settings, store)
-    libraries_name, code_name = _names()
-    archives = {}
+    names, archives = archive_names(), {}
     if cluster.ship_libraries:
-        archives["libraries"] = cached(folder / f"{libraries_name}.tar", _gather_libraries)
-    archives["code"] = cached(folder / f"{code_name}.tar", _gather_code)
+        archives["libraries"] = cached(folder / f"{names.libraries}.tar", _gather_libraries)
+    archives["code"] = cached(folder / f"{names.code}.tar", _gather_code)
     environment = {
         "PYTHONPATH": ":".join(archives),
-        "ALSOLIKED_CODE": f"alsoliked-{code_name}",
+        "ALSOLIKED_CODE": f"alsoliked-{names.code}",
         "NUMBA_CACHE_LOCATOR_CLASSES": "alsoliked.engines.cluster.kernel_cache.NodeLocator",
         **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], str(threads)),
     }
@@ -87,14 +102,14 @@ def digest(pieces: Iterable[object]) -> str:
 
 
 @cache
-def _names() -> tuple[str, str]:
-    versions = [(name, library.version) for name, library in sorted(_libraries().items())]
+def archive_names() -> Names:
+    versions = [(name, library.version) for name, library in sorted(task_libraries().items())]
     libraries = digest([sysconfig.get_config_var("EXT_SUFFIX"), *versions])
     sources = [(file.name, file.read_bytes()) for file in sorted(PACKAGE.rglob("*.py"))]
-    return f"libraries-{libraries}", f"code-{digest([libraries, *sources])}"
+    return Names(f"libraries-{libraries}", f"code-{digest([libraries, *sources])}")
 
 
-def _libraries() -> dict[str, metadata.Distribution]:
+def task_libraries() -> dict[str, metadata.Distribution]:
     found, wanted = {}, list(TASK_LIBRARIES)
     for name in wanted:
         for library in list(metadata.distributions(name=name))[:1] if name not in found else ():
@@ -105,7 +120,7 @@ def _libraries() -> dict[str, metadata.Distribution]:
 
 
 def _gather_libraries(folder: Path) -> None:
-    for library in _libraries().values():
+    for library in task_libraries().values():
         for file in library.files or ():
             if not UNUSED.search(str(file)):
                 (folder / file).parent.mkdir(parents=True, exist_ok=True)

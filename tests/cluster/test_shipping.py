@@ -1,0 +1,39 @@
+"""What travels with a job."""
+
+import ast
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import packages_distributions
+from threading import Barrier
+
+from alsoliked.engines.cluster import shipping
+
+TASK_PACKAGES = ["kernels", "reading", "recipes", "settings", "stages", "storage"]
+
+
+def test_every_library_that_a_task_may_import_is_shipped():
+    imported = set()
+    for package in TASK_PACKAGES:
+        for file in (shipping.PACKAGE / package).rglob("*.py"):
+            for node in ast.walk(ast.parse(file.read_bytes())):
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    modules = [node.module] if hasattr(node, "module") else [name.name for name in node.names]
+                    imported |= {module.partition(".")[0] for module in modules}
+    providers = packages_distributions()
+    needed = {providers[module][0] for module in imported - sys.stdlib_module_names - {"alsoliked"}}
+    assert {"numpy"} < needed <= shipping.task_libraries().keys()
+    assert not any("airflow" in name for name in shipping.task_libraries())
+
+
+def test_two_runs_that_pack_at_once_leave_one_archive_that_later_runs_reuse(cluster):
+    archive, both_packing = cluster.folder() / "code.tar", Barrier(2, timeout=30)
+
+    def gather(folder):
+        folder.mkdir()
+        both_packing.wait()
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(shipping.cached, [archive] * 2, [gather] * 2)) == [str(archive)] * 2
+    [stored] = archive.parent.entries()
+    shipping.cached(archive, gather)
+    assert archive.stat() == stored
