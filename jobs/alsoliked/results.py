@@ -1,17 +1,29 @@
 """A published version, opened for reading."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
+import msgspec
 import polars as pl
 
+from alsoliked.errors import PermanentError
+from alsoliked.settings import Settings
 from alsoliked.settings.loading import load_settings
+from alsoliked.stages.output import Output
 from alsoliked.store import Store
 from alsoliked.store.records import Version
 from alsoliked.tables import Tables
+
+if TYPE_CHECKING:
+    from alsoliked.basket import Model
+
+Id = str | int
+"""Ids are text, and a number stands for its digits."""
+AnyId = TypeVar("AnyId", bound=Id)
 
 
 @dataclass(frozen=True)
@@ -31,19 +43,53 @@ class Results:
         version = store.version(day)
         return cls(version, Tables(store.version_folder(version.id), version.files))
 
-    def for_user(self, user: str) -> pl.DataFrame:
-        """`rank, item, score, source, because`. It is empty for a user who has no list; see `popular`."""
-        return self.tables.lookup("recommendations", "user", user)
+    def for_user(self, user: Id) -> pl.DataFrame:
+        """`rank, item, score, source, because`. A user who has no list gets the popular one."""
+        own = self.tables.lookup("recommendations", "user", str(user))
+        if own.height:
+            return own
+        no_reasons = pl.lit([], pl.List(pl.String))
+        return self.popular().select("rank", "item", score=0.0, source=pl.lit("popular"), because=no_reasons)
 
-    def similar_to(self, item: str) -> pl.DataFrame:
-        """`rank, similar, score`."""
-        return self.tables.lookup("similar", "item", item)
+    def has_list(self, user: Id) -> bool:
+        return self.tables.lookup("recommendations", "user", str(user)).height > 0
+
+    def for_basket(self, items: Iterable[Id] | Mapping[AnyId, float]) -> pl.DataFrame:
+        """The list of a user who has these items, or gave these ratings. Its columns are those of `for_user`."""
+        if isinstance(items, Mapping):
+            return self._model.recommend({str(item): float(items[item]) for item in items}, rated=True)
+        return self._model.recommend(dict.fromkeys(_texts(items), 1.0), rated=False)
+
+    def similar_to(self, item: Id) -> pl.DataFrame:
+        """`rank, similar, score`. It is empty for an item that is unknown or has no neighbours."""
+        return self.tables.lookup("similar", "item", str(item))
 
     def popular(self) -> pl.DataFrame:
         """`rank, item, users`: the list for someone of whom nothing is known."""
         return self.tables.scan("popular").collect()
 
-    def titles(self, items: Iterable[str]) -> dict[str, str]:
+    def table(self, name: Literal["recommendations", "similar", "popular", "items"]) -> pl.LazyFrame:
+        """A whole published table."""
+        return self.tables.scan(name)
+
+    def titles(self, items: Iterable[Id]) -> dict[str, str]:
         """Of those items that the catalogue names."""
-        wanted = pl.col("item").is_in(list(items)) & pl.col("title").is_not_null()
+        wanted = pl.col("item").is_in(_texts(items)) & pl.col("title").is_not_null()
         return dict(self.tables.scan("items").filter(wanted).select("item", "title").collect().iter_rows())
+
+    @cached_property
+    def _model(self) -> "Model":
+        from alsoliked.basket import Model  # Only baskets need Numba.
+
+        files = Output(self.tables.folder, self.version.files)
+        if damaged := files.damaged():
+            raise PermanentError(f"{damaged} is missing or damaged. Roll back, or run the pipeline again.")
+        return Model(msgspec.convert(self.version.settings, Settings), self.table("items").collect(), files)
+
+    def __repr__(self) -> str:
+        return f"<Results in {self.tables.folder}>"
+
+
+def _texts(ids: Iterable[Id]) -> list[str]:
+    """One id by itself is not taken for its characters."""
+    return [ids] if isinstance(ids, str) else [str(each) for each in ids]

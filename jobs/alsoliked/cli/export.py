@@ -7,6 +7,8 @@ from typing import Annotated, BinaryIO, Literal
 import typer
 
 from alsoliked.cli import options
+from alsoliked.cli.terminal import say
+from alsoliked.settings.loading import load_settings
 from alsoliked.stages import COOCCURRENCE, RECOMMENDATIONS
 from alsoliked.store import Store
 from alsoliked.store.run_folder import latest_run
@@ -24,12 +26,33 @@ def export(
         bool, typer.Option("--titles", help="Add each item's title from the catalogue.")
     ] = False,
     day: options.VersionDate = None,
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="`postgresql://user@host/database` or `sqlite:///file.db`."),
+    ] = None,
+    prefix: Annotated[
+        str | None, typer.Option(help="What the database's tables start with; `alsoliked_` unless set.")
+    ] = None,
     config: options.Config = None,
 ) -> None:
-    """Write a published table to standard output."""
+    """Write a published table to standard output, or load the current lists into a database with `--to`."""
+    if to is not None:
+        from alsoliked.delivery import deliver
+
+        if day or titles or (what, text_format) != ("recommendations", "csv"):
+            raise typer.BadParameter(
+                "--to loads all the current lists, so it takes no --what, --format, --titles or --date."
+            )
+        overrides = {"out": root, "deliver.url": to, "deliver.prefix": prefix}
+        settings = load_settings(config, overrides)
+        say(deliver(Store.of(settings), settings.deliver))
+        return
+
     from alsoliked import exporting
     from alsoliked.results import Results
 
+    if prefix is not None:
+        raise typer.BadParameter("--prefix goes with --to.")
     if what == "popular" and text_format == "mahout":
         raise typer.BadParameter("Mahout has no form for the popular list.")
     if titles and (what == "cooccurrence" or text_format == "mahout"):

@@ -1,13 +1,15 @@
 """`status` and `rollback`."""
 
+import shlex
 from typing import Annotated, Literal
 
 import typer
 
 from alsoliked.cli import options
 from alsoliked.cli.terminal import print_table, printable, say
-from alsoliked.errors import PermanentError
-from alsoliked.stages import PIPELINES
+from alsoliked.errors import AlsolikedError, PermanentError
+from alsoliked.settings.deliver import DeliverSettings
+from alsoliked.stages import PIPELINES, RECOMMENDATIONS
 from alsoliked.store import Store
 from alsoliked.store.pointer import roll_back
 from alsoliked.store.records import Pointer, Start
@@ -67,6 +69,35 @@ def rollback(
     ] = "recommendations",
     config: options.Config = None,
 ) -> None:
-    """Make the previous version current again. The next run moves on as usual."""
-    version = roll_back(Store.of(options.settings_from(config, out=root), PIPELINES[pipeline]), to)
-    say(f"The current version is now {version.id}.")
+    """Make the previous version current again, in the store and in every database that it was delivered to.
+
+    The next run moves on as usual.
+    """
+    settings = options.settings_from(config, out=root)
+    store = Store.of(settings, PIPELINES[pipeline])
+    say(f"The current version is now {roll_back(store, to).id}.")
+    if store.pipeline is RECOMMENDATIONS:
+        _redeliver(store, settings.deliver)
+
+
+def _redeliver(store: Store, configured: DeliverSettings) -> None:
+    from alsoliked.delivery import deliver, resolved, targets
+
+    # Each database, and the store that it was last loaded from.
+    databases = {target.database: target.store for target in targets.remembered(store)}
+    databases |= {resolved(configured): str(store.root)} if configured.url else {}
+    problems = []
+    for database, source in databases.items():
+        try:
+            if source != str(store.root):  # Trying things on a copy must not reach the original's readers.
+                raise PermanentError(f"It was loaded from {source}, of which this store may be a copy.")
+            say(deliver(store, database))
+        except AlsolikedError as error:
+            command = ["alsoliked", "export", str(store.root), f"--to={database.url}"]
+            problems.append(
+                f"The store is rolled back, but a database is not. {error}\n"
+                f"Do not roll back again. To load it, run: {shlex.join([*command, f'--prefix={database.prefix}'])}\n"
+                f"If it is no longer in use, delete {targets.record_of(store, database)}."
+            )
+    if problems:
+        raise AlsolikedError("\n\n".join(problems))

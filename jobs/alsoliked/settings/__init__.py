@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from alsoliked.settings.airflow import AirflowSettings
 from alsoliked.settings.cluster import ClusterSettings, HdfsSettings
+from alsoliked.settings.deliver import DeliverSettings
 from alsoliked.settings.input import InputSettings
 from alsoliked.settings.section import Count, Exponent, FilePath, Positive, Section, Share
 
@@ -105,6 +106,7 @@ class Settings(Section, frozen=True):
     hdfs: HdfsSettings = HdfsSettings()
     cluster: ClusterSettings = ClusterSettings()
     airflow: AirflowSettings = AirflowSettings()
+    deliver: DeliverSettings = DeliverSettings()
 
     @property
     def memory_bytes(self) -> int | None:

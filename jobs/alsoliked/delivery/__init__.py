@@ -1,0 +1,87 @@
+"""Bringing a database into line with a store's current version."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import polars as pl
+from msgspec.structs import replace
+
+from alsoliked.delivery import sqlite, targets
+from alsoliked.delivery.database import DELIVERY, LISTS, Contents, Database
+from alsoliked.errors import PermanentError, SettingsError
+from alsoliked.exporting import flat
+from alsoliked.settings.deliver import SQLITE, DeliverSettings
+from alsoliked.store import Store
+from alsoliked.store.records import Version
+from alsoliked.tables import Tables
+
+FORMAT = 1
+
+
+def deliver(store: Store, target: DeliverSettings, password: str | None = None) -> str:
+    """Load the current lists in one transaction, and say what was done.
+
+    Deliveries take turns, and each looks up what is current when its turn comes. So a slow one, or a
+    backfill's, never puts older lists over newer ones, and the one after a rollback does.
+    """
+    store.version()  # Fails before an empty SQLite file is made.
+    target = resolved(target)
+    with _transaction(target, password) as database:
+        version = store.version()
+        held = _held_version(database, store, version)
+        targets.remember(store, target)
+        if held == version.id and all(database.has(target.prefix + table.name) for table in LISTS):
+            return f"{target.url} already holds {version.id}."
+        database.replace(_contents(store, version))
+    names = ", ".join(target.prefix + table.name for table in LISTS)
+    return f"Delivered {version.id} to {target.url}: {names}."
+
+
+def resolved(target: DeliverSettings) -> DeliverSettings:
+    """The same database, named in a way that holds in any working directory."""
+    if target.url is None:
+        raise SettingsError("Say where the lists go, with --to or deliver.url.")
+    if target.url.startswith(SQLITE):
+        return replace(target, url=f"{SQLITE}{Path(target.url.removeprefix(SQLITE)).expanduser().resolve()}")
+    return target
+
+
+def _transaction(target: DeliverSettings, password: str | None) -> AbstractContextManager[Database]:
+    assert target.url
+    if target.url.startswith(SQLITE):
+        return sqlite.transaction(target.url.removeprefix(SQLITE), target.prefix)
+    try:
+        from alsoliked.delivery import postgres
+    except ImportError:
+        raise PermanentError(
+            "PostgreSQL needs psycopg. Install alsoliked with its `postgres` extra."
+        ) from None
+    return postgres.transaction(target.url, target.prefix, password)
+
+
+def _held_version(database: Database, store: Store, current: Version) -> str | None:
+    """Refuses lists that this store has no say over: another pipeline's, or newer ones that it never had."""
+    name = database.prefix + DELIVERY.name
+    if not (row := database.has(name) and database.first_row(name)):
+        return None
+    version, day, root, found_format, *_ = map(str, row)
+    if int(found_format) > FORMAT:
+        raise PermanentError(f"{name} has format {found_format}, from a newer alsoliked. Upgrade to deliver.")
+    known = any(version == own.id for own in store.versions())
+    if not known and (root != str(store.root) or day > str(current.date)):
+        raise PermanentError(
+            f"The database holds the lists of {day} from {root}, which {store.root} does not have. To keep "
+            f"both, set --prefix or deliver.prefix. To replace them, drop {name} and deliver again."
+        )
+    return version
+
+
+def _contents(store: Store, version: Version) -> Contents:
+    tables = Tables(store.version_folder(version.id), version.files)
+
+    def parts(table: str) -> Iterator[pl.DataFrame]:
+        return (flat(part).collect() for part in tables.parts(table))
+
+    record = {"version": version.id, "date": str(version.date), "store": str(store.root), "format": FORMAT}
+    return {table: parts(table.name) for table in LISTS} | {DELIVERY: iter([pl.DataFrame(record)])}

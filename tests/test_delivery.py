@@ -1,0 +1,345 @@
+"""Delivery to SQLite, and to a PostgreSQL server that these tests start on loopback."""
+
+import json
+import os
+import shutil
+import socket
+import sqlite3
+import subprocess
+import tempfile
+import threading
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import polars as pl
+import pytest
+
+import alsoliked
+from alsoliked import delivery
+from alsoliked.errors import AlsolikedError, PermanentError, SettingsError
+from alsoliked.settings import Settings
+from alsoliked.settings.deliver import DeliverSettings
+from alsoliked.store import Store
+from alsoliked.store.pointer import roll_back
+from support import PROJECT, command, needs
+
+RATINGS = PROJECT / "include/sample_data/ratings"
+PASSWORD = "correct-horse-battery"
+LISTS = 'SELECT "user", rank, item, score, source, because FROM alsoliked_recommendations ORDER BY 1, 2'
+COUNT = "SELECT count(*) FROM alsoliked_recommendations"
+
+
+@pytest.fixture(scope="module")
+def server():
+    """The URL of a server that asks for a password, without a database's name."""
+    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    needs(initdb, "PostgreSQL's server")
+    programs, user = Path(initdb).resolve().parent, "nobody" if os.geteuid() == 0 else None
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        if user:  # PostgreSQL refuses to run as root.
+            shutil.chown(folder, user)
+        Path(folder, "password").write_text(PASSWORD)
+
+        def call(program, *arguments):
+            words = [programs / program, "-D", "data", *arguments]
+            subprocess.run(words, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        call("initdb", "-N", "-E", "UTF8", "--no-locale", "-U", "app", "-A", "md5", "--pwfile", "password")
+        call("pg_ctl", "start", "-l", "log", "-o", f"-F -h 127.0.0.1 -p {port} -k ''")
+        yield f"postgresql://app@127.0.0.1:{port}"
+        call("pg_ctl", "stop", "-m", "immediate")
+
+
+@dataclass
+class Database:
+    url: str
+
+    def connect(self):
+        if self.url.startswith("sqlite"):
+            return closing(
+                sqlite3.connect(self.url.removeprefix("sqlite:///"), isolation_level=None, timeout=1)
+            )
+        import psycopg
+
+        return psycopg.connect(self.url, password=PASSWORD, autocommit=True)
+
+    def query(self, statement):
+        with self.connect() as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def lists(self):
+        return [
+            (*row[:-1], json.loads(row[-1]))
+            for row in self.query(LISTS.replace("because", "CAST(because AS text)"))
+        ]
+
+    def load(self, root, prefix="alsoliked_"):
+        return delivery.deliver(store_at(root), DeliverSettings(self.url, prefix), PASSWORD)
+
+
+@pytest.fixture
+def postgres(server):
+    name = f"test_{uuid.uuid4().hex}"
+    Database(f"{server}/postgres").query(f"CREATE DATABASE {name}")
+    return Database(f"{server}/{name}")
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    return Database(f"sqlite:///{tmp_path}/app.db")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def root(tmp_path):
+    publish(tmp_path / "store", day=5)
+    return tmp_path / "store"
+
+
+def store_at(root):
+    return Store.of(Settings(out=str(root)))
+
+
+def publish(root, day, **settings):
+    """Each day's lists have a length of their own, so that a count tells them apart."""
+    alsoliked.run(
+        RATINGS, out=root, date=f"2025-03-0{day}", recipe="cosine", top=day, partitions=3, **settings
+    )
+
+
+def published(root, table="recommendations"):
+    """The current rows, read as the manual tells other programs to."""
+    folder = root / json.loads((root / "current.json").read_text())["path"]
+    return duckdb.sql(f"SELECT * FROM '{folder}/{table}/*.parquet' ORDER BY 1, 2").fetchall()
+
+
+def with_password(password=PASSWORD):
+    return os.environ | {"PGPASSWORD": password}
+
+
+def test_export_loads_the_three_tables_and_indexes_them(database, root):
+    done = command("export", root, "--to", database.url, env=with_password())
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+    assert database.lists() == published(root) != []
+    for table in ("similar", "popular"):
+        assert database.query(f"SELECT * FROM alsoliked_{table} ORDER BY 1, 2") == published(root, table)
+    explain = "EXPLAIN QUERY PLAN" if database.url.startswith("sqlite") else "EXPLAIN"
+    plan = database.query(f"""{explain} SELECT * FROM alsoliked_recommendations WHERE "user" = '42'""")
+    assert "index" in str(plan).lower()
+
+
+def test_awkward_ids_and_table_names_stay_text(database, tmp_path):
+    ids = [
+        'a,"b"',
+        "back\\slash",
+        "\\.",
+        "NULL",
+        "two\nlines",
+        "'; DROP TABLE orders; --",
+        "007",
+        "ü😀",
+        "{x}",
+    ]
+    log = pl.DataFrame({"user": ids * 2, "item": ids + ids[1:] + ids[:1]})
+    alsoliked.run(log, out=tmp_path / "store")
+    database.query("CREATE TABLE orders AS SELECT 1")
+    database.load(tmp_path / "store")
+    assert database.lists() == published(tmp_path / "store")
+    assert {row[0] for row in database.lists()} == set(ids)
+
+    database.load(tmp_path / "store", prefix='%s"; DROP TABLE orders; --')
+    assert database.query('SELECT count(*) FROM "%s""; DROP TABLE orders; --popular"') == [(len(ids),)]
+    assert database.query("SELECT * FROM orders") == [(1,)]
+
+
+def test_a_backfill_changes_nothing_and_a_rollback_reaches_the_database(database, root):
+    fifth = published(root)
+    publish(root, day=6)
+    sixth = published(root)
+    database.load(root)
+    publish(root, day=4)
+    assert "already holds 2025-03-06" in database.load(root)
+    assert database.lists() == sixth
+
+    done = command("rollback", root, env=with_password())
+    assert done.returncode == 0, done.stderr
+    assert database.lists() == fifth != sixth
+
+
+def test_a_slow_delivery_shows_nothing_early_and_never_wins_over_a_later_one(database, root, monkeypatch):
+    database.load(root)
+    fifth = published(root)
+    publish(root, day=6)
+    halfway, resume, flat = threading.Event(), threading.Event(), delivery.flat
+
+    def stalling(part):
+        if "similar" in part.collect_schema() and not halfway.is_set():
+            halfway.set()
+            resume.wait(60)
+        return flat(part)
+
+    monkeypatch.setattr(delivery, "flat", stalling)
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(database.load, root)
+        assert halfway.wait(60)
+        publish(root, day=7)
+        later = pool.submit(database.load, root)
+        with pytest.raises(TimeoutError):
+            later.result(timeout=0.3)
+        seen_meanwhile = database.lists()
+        resume.set()
+    assert seen_meanwhile == fifth
+    assert "2025-03-06" in slow.result() and "2025-03-07" in later.result()
+    assert database.lists() == published(root)
+
+
+def test_a_failed_delivery_leaves_the_old_rows(database, root):
+    database.load(root)
+    fifth = published(root)
+    publish(root, day=6)
+    next(root.glob("versions/2025-03-06*/popular/*")).unlink()
+    with pytest.raises(PermanentError, match="missing or damaged"):
+        database.load(root)
+    assert database.lists() == fifth
+
+
+@pytest.mark.parametrize("name", ["alsoliked_recommendations", "alsoliked_popular", "alsoliked_delivery"])
+def test_someone_elses_table_is_left_alone(database, root, name):
+    database.query(f"CREATE TABLE {name} AS SELECT 1")
+    with pytest.raises(PermanentError, match=f"'{name}' that alsoliked did not make"):
+        database.load(root)
+    assert database.query(f"SELECT * FROM {name}") == [(1,)]
+
+
+def test_another_pipeline_cannot_take_over_the_tables(database, root, tmp_path):
+    database.load(root)
+    publish(tmp_path / "books", day=6)
+    with pytest.raises(PermanentError, match="set --prefix"):
+        database.load(tmp_path / "books")
+    database.load(tmp_path / "books", prefix="books_")
+    assert database.lists() == published(root)
+
+    database.query(f"DROP {'TABLE' if database.url.startswith('sqlite') else 'VIEW'} alsoliked_delivery")
+    database.load(tmp_path / "books")
+    assert database.lists() == published(tmp_path / "books")
+
+
+def test_a_store_rebuilt_from_older_data_does_not_replace_newer_rows(sqlite, root):
+    sqlite.load(root)
+    shutil.rmtree(root)
+    publish(root, day=4)
+    with pytest.raises(PermanentError, match="holds the lists of 2025-03-05"):
+        sqlite.load(root)
+
+
+def test_rolling_back_a_copy_leaves_the_originals_database(sqlite, root, tmp_path):
+    publish(root, day=6, deliver={"url": sqlite.url})
+    done = command("rollback", shutil.copytree(root, tmp_path / "copy"))
+    assert done.returncode == 1 and "may be a copy" in done.stderr
+    assert sqlite.lists() == published(root)
+
+
+def test_a_rollback_that_misses_the_database_says_how_to_finish(postgres, root):
+    publish(root, day=6)
+    postgres.load(root)
+    done = command("rollback", root, env=with_password("wrong-secret"))
+    assert done.returncode == 1 and "password authentication failed" in done.stderr
+    assert "wrong-secret" not in done.stderr and "Traceback" not in done.stderr
+    advice = done.stderr.partition("run: alsoliked ")[2].splitlines()[0]
+    assert command(*advice.split(), env=with_password()).returncode == 0
+    assert postgres.lists() == published(root)
+    assert not [file for file in root.rglob("*.json") if PASSWORD in file.read_text()]
+
+
+def test_grants_and_views_outlive_a_delivery(postgres, root):
+    postgres.load(root)
+    postgres.query(
+        "CREATE ROLE web; GRANT SELECT ON alsoliked_recommendations TO web;"
+        "CREATE VIEW best AS SELECT * FROM alsoliked_recommendations WHERE rank = 6"
+    )
+    for day in (6, 7):
+        publish(root, day)
+        postgres.load(root)
+    with postgres.connect() as reader:
+        assert reader.execute("SELECT count(*) FROM best").fetchone()[0] == len(published(root)) / 7
+        reader.execute("SET ROLE web")
+        assert reader.execute(COUNT).fetchone()[0] == len(published(root))
+    assert len(postgres.query("SELECT * FROM pg_tables WHERE schemaname = 'public'")) == 4
+
+
+def test_a_snapshot_from_before_the_swap_finds_whole_lists(postgres, root):
+    postgres.load(root)
+    publish(root, day=6)
+    with postgres.connect() as reader:
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        postgres.load(root)
+        assert reader.execute(LISTS).fetchall() == published(root)
+
+
+def test_an_open_transaction_delays_the_swap_but_not_other_readers(postgres, root, caplog):
+    postgres.load(root)
+    before = len(published(root))
+    publish(root, day=6)
+    caplog.set_level("INFO", "alsoliked")
+    with ThreadPoolExecutor() as pool, postgres.connect() as idle, postgres.connect() as busy:
+        idle.execute(f"BEGIN; {COUNT}")
+        busy.execute("SET lock_timeout = '5s'")
+        loading = pool.submit(postgres.load, root)
+        while "Waiting for a transaction" not in caplog.text and not loading.done():
+            assert busy.execute(COUNT, prepare=True).fetchone()[0] == before
+        idle.execute("COMMIT")
+        counts = {before}
+        while not loading.done():
+            counts.add(busy.execute(COUNT, prepare=True).fetchone()[0])
+        counts.add(busy.execute(COUNT, prepare=True).fetchone()[0])
+    assert counts == {before, len(published(root))}
+
+
+def test_the_search_path_picks_the_schema_and_spares_the_others(postgres, root):
+    postgres.query("CREATE SCHEMA lists; CREATE TABLE alsoliked_popular_rows AS SELECT 1")
+    Database(f"{postgres.url}?options=-csearch_path%3Dlists,public").load(root)
+    assert postgres.query("SELECT count(*) FROM lists.alsoliked_popular") == [(5,)]
+    assert postgres.query("SELECT * FROM public.alsoliked_popular_rows") == [(1,)]
+
+
+def test_views_on_sqlite_outlive_a_rollback(sqlite, root):
+    publish(root, day=6)
+    sqlite.load(root)
+    sqlite.query("CREATE VIEW longest AS SELECT max(rank) FROM alsoliked_recommendations")
+    roll_back(store_at(root))
+    sqlite.load(root)
+    assert sqlite.query("SELECT * FROM longest") == [(5,)]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://app:s3cret@127.0.0.1/db",
+        "postgresql://app:s3cret/#?@127.0.0.1/db",
+        "postgresql://127.0.0.1/db?pass%77ord=s3cret",
+        "mysql://app:s3cret@127.0.0.1/db",
+        "host=127.0.0.1 password = s3cret",
+    ],
+)
+def test_a_password_in_the_url_is_refused_and_not_repeated(tmp_path, url):
+    with pytest.raises(SettingsError, match="PGPASSWORD") as refusal:
+        alsoliked.run(RATINGS, out=tmp_path, deliver={"url": url})
+    assert "s3cret" not in str(refusal.value)
+
+
+def test_a_file_that_is_no_database_is_kept(sqlite, root, tmp_path):
+    (tmp_path / "app.db").write_text("my notes")
+    with pytest.raises(AlsolikedError, match="not a database"):
+        sqlite.load(root)
+    assert (tmp_path / "app.db").read_text() == "my notes"
