@@ -21,7 +21,7 @@ FLAWS = {
 def with_ids(fields: pl.DataFrame, layout: Layout, dropped: Counter[str]) -> pl.DataFrame:
     """Drop the well-formed rows that lack an id or repeat the header."""
     rules = {"no user": USER.is_null() | USER.eq(""), "no item": ITEM.is_null() | ITEM.eq("")}
-    if layout.format == "table" and layout.names:
+    if layout.format == "table" and layout.names and not any(dtype.is_numeric() for dtype in fields.dtypes):
         names = layout.named_columns
         rules["repeated header"] = USER.eq(names["user"]) & ITEM.eq(names["item"])
     if "problem" in fields:
@@ -72,9 +72,10 @@ def _explanation(column: pl.Series) -> pl.Expr:
 
 
 def _without(frame: pl.DataFrame, rules: dict[str, pl.Expr], dropped: Counter[str]) -> pl.DataFrame:
-    for reason, rule in rules.items():
-        picked = frame.select(rule).to_series()
-        if count := int(picked.sum()):
-            dropped[reason] += count
-            frame = frame.filter(~picked.fill_null(False))
+    """Leave out the rows that each rule picks, in turn, and count them."""
+    if rules and any(frame.select(**{reason: rule.any() for reason, rule in rules.items()}).row(0)):
+        for reason, rule in rules.items():
+            kept = frame.filter(~rule.fill_null(False))
+            dropped += Counter({reason: len(frame) - len(kept)})
+            frame = kept
     return frame

@@ -13,8 +13,8 @@ from alsoliked.reading.text import SAMPLE_BYTES, decode, find_coding, open_input
 from alsoliked.storage import Location
 
 GLANCE_BYTES = 1 << 11
-COMPRESSED_SAMPLE_BYTES = 1 << 22
-"""A decompressor reads ahead, so its ratio shows only over a longer stretch."""
+CODED_SAMPLE_BYTES = 1 << 22
+"""A decoder reads ahead, so its ratio shows only over a longer stretch."""
 
 
 class Head(Struct, frozen=True):
@@ -38,7 +38,7 @@ def read_head(location: Location, encoding: str, *, glance: bool = False) -> Hea
         with open_text(file, path, coding) as read:
             if glance:
                 return Head(path, coding, unify_lines(read(GLANCE_BYTES)))
-            size = COMPRESSED_SAMPLE_BYTES if coding.compression else SAMPLE_BYTES
+            size = SAMPLE_BYTES if coding.seekable else CODED_SAMPLE_BYTES
             data = next(read_blocks(read, path, Layout("lists"), size), b"")
             lines_per_byte = data.count(b"\n") / max(1, len(data) if coding.seekable else file.tell())
     data = data[: data.find(b"\n", SAMPLE_BYTES) + 1 or None]

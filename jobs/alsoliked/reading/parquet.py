@@ -45,7 +45,8 @@ def read_row_groups(
     with open_parquet(file, path) as parquet:
         if missing := set(columns.values()) - set(parquet.schema_arrow.names):
             raise InputError(f"{path} has no column {min(missing)!r}, unlike the other files.")
-        groups, before, row = [], 0, 0
+        groups: list[int] = []
+        before = row = 0
         for group in range(parquet.num_row_groups):
             if row * size // max(1, parquet.metadata.num_rows) in span:
                 before = before if groups else row

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import BinaryIO
 
 import polars as pl
@@ -12,8 +12,8 @@ from alsoliked.reading import text
 from alsoliked.reading.careful import NO_PROBLEM, parse_carefully
 from alsoliked.reading.cutting import check_line_lengths, read_blocks, read_range
 from alsoliked.reading.parquet import read_row_groups
-from alsoliked.reading.source import InputFile, Layout, Source
-from alsoliked.reading.splits import ROW_BYTES, Split
+from alsoliked.reading.source import ROW_BYTES, InputFile, Layout, Source
+from alsoliked.reading.splits import Split
 from alsoliked.settings.cluster import HdfsSettings
 from alsoliked.storage import Location, locate
 
@@ -39,9 +39,12 @@ class Piece:
 
 
 def read_pieces(source: Source, split: Split, hdfs: HdfsSettings) -> Iterator[Piece]:
+    # Resolving each path would cost more than reading a small file.
+    folder_at = cache(lambda path: locate(f"{path}/", hdfs))
     for index, start, end in split.ranges:
         file = source.files[index]
-        location = locate(file.path, hdfs)
+        folder, _, name = file.path.rpartition("/")
+        location = folder_at(folder) / name
         layout = source.layouts[file.layout]
         _check_unchanged(file, location)
         try:
@@ -68,7 +71,6 @@ def _check_unchanged(file: InputFile, location: Location) -> None:
 def _pieces(
     location: Location, stream: BinaryIO, file: InputFile, layout: Layout, span: range, size: int
 ) -> Iterator[Piece]:
-    """At least one piece of a text file, even if it has been emptied, so that the change is noticed."""
     piece = partial(Piece, file, layout)
     if layout.format == "parquet":
         for rows, frame in read_row_groups(stream, file.path, layout.named_columns, span, size // ROW_BYTES):

@@ -14,10 +14,11 @@ PROBE_BYTES = 2000
 
 def parse_quickly(data: bytes, layout: Layout, types: Types) -> pl.DataFrame | None:
     """Columns are text, except those roles in `types` that parse as such, which is faster still."""
-    start = data[: data.find(b"\n", PROBE_BYTES) + 1 or None]
-    types = {
-        role: dtype for role, dtype in types.items() if _attempt(start, layout, {role: dtype}) is not None
-    }
+    if len(data) > 100 * PROBE_BYTES:
+        start = data[: data.find(b"\n", PROBE_BYTES) + 1]
+        types = {
+            role: kind for role, kind in types.items() if _attempt(start, layout, {role: kind}) is not None
+        }
     fields = _attempt(data, layout, types)
     return _attempt(data, layout, {}) if fields is None and types else fields
 
@@ -64,8 +65,11 @@ def _table(data: bytes, layout: Layout, types: Types) -> pl.DataFrame | None:
     if not is_regular:
         return None
     frame = table.select(list(types))
-    if not data.isascii() or any(blank.encode() in data for blank in " \t\r".replace(separator, "")):
+    blanks = " \t" if quoted else " \t".replace(separator, "")
+    if not data.isascii() or any(blank.encode() in data for blank in blanks):
         frame = frame.with_columns(trimmed(pl.col(pl.String)))
+    elif frame.schema.get(names[-1]) == pl.String and b"\r" in data:  # Polars takes off only one CR.
+        frame = frame.with_columns(trimmed(pl.col(names[-1])))
     if layout.format == "netflix":
         return under_headings(frame, frame["rating"].is_null() & frame["user"].str.ends_with(":"))
     return frame.with_columns(pl.col("^rating$").fill_null(1)) if layout.format == "mahout" else frame
@@ -74,6 +78,6 @@ def _table(data: bytes, layout: Layout, types: Types) -> pl.DataFrame | None:
 def _is_well_formed(data: bytes, layout: Layout) -> bool:
     """Polars pads a short row as if it ended in blanks, and drops misplaced quotes, without a word."""
     mark = rf"\x{ord(layout.separator[0]):02x}"
-    field = rf'(?:{QUOTED}|[^"{mark}\n]*)'
+    field = r"[^:\n]*" if layout.separator == "::" else rf'(?:{QUOTED}|[^"{mark}\n]*)'
     row = rf"(?:{field}{mark * len(layout.separator)}){{{layout.width - 1}}}{field}"
     return bool(pl.Series([data]).cast(pl.String).str.contains(rf"^(?:(?:{row})?\r?\n)*$").item())

@@ -10,6 +10,8 @@ from alsoliked.settings.input import DateOrder, DecimalMark
 
 Format = Literal["table", "mahout", "lists", "netflix", "parquet", "jsonl"]
 
+ROW_BYTES = 20
+"""What a compressed row counts as in text."""
 SEPARATORS = {"::": "'::'", "\t": "tabs", ";": "semicolons", "|": "'|'", ",": "commas", " ": "spaces"}
 FORMAT_NAMES = {
     "table": "a table",
@@ -57,6 +59,12 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     columns: dict[str, int] = {}
     """The position of each column that is read, by its role, such as `user`."""
     rows_per_byte: float = 0.0
+
+    @property
+    def expansion(self) -> float:
+        """How many bytes of text one byte of the file stands for."""
+        compressed = self.format == "parquet" or self.coding.compression
+        return max(1, self.rows_per_byte * ROW_BYTES) if compressed else 1
 
     @property
     def named_columns(self) -> dict[str, str]:
@@ -107,6 +115,11 @@ class Source(Struct, frozen=True):
     @property
     def size(self) -> int:
         return sum(file.size for file in self.files)
+
+    @property
+    def text_size(self) -> int:
+        """About how many bytes the input would be as plain text."""
+        return round(sum(file.size * self.layouts[file.layout].expansion for file in self.files))
 
     @property
     def estimated_rows(self) -> int:

@@ -7,8 +7,6 @@ from typing import NamedTuple
 from alsoliked.reading.source import Source
 from alsoliked.reading.text import SAMPLE_BYTES
 
-ROW_BYTES = 20
-"""What a compressed row counts as in text."""
 SMALLEST_RANGE = 2 * SAMPLE_BYTES
 """A file's first range must hold its title and header."""
 
@@ -35,8 +33,7 @@ def each_split(source: Source, target_bytes: int) -> Iterator[Split]:
     packed_bytes = 0.0
     for index, file in enumerate(source.files):
         layout = source.layouts[file.layout]
-        compressed = layout.format == "parquet" or layout.coding.compression
-        text_bytes = file.size * (max(1, layout.rows_per_byte * ROW_BYTES) if compressed else 1)
+        text_bytes = file.size * layout.expansion
         count = min(math.ceil(text_bytes / block_bytes), file.size) if layout.coding.seekable else 1
         for part in range(count):
             if pack and packed_bytes + text_bytes / count > target_bytes:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from alsoliked.reading.careful import split_fields
 from alsoliked.reading.columns import ID_HEADINGS, NUMBER, is_header, plain
-from alsoliked.reading.source import SEPARATORS, Layout, alike_separators
+from alsoliked.reading.source import SEPARATORS, Coding, Layout, alike_separators
 from alsoliked.settings.input import InputSettings
 
 MAX_TITLE_LINES = 20
@@ -34,8 +34,7 @@ class Table(Struct):
         return _columns(self.rows, self.width)
 
     def layout(self, columns: dict[str, int]) -> Layout:
-        shape = {"separator": self.separator, "skip": self.skip, "width": self.width}
-        return Layout("table", **shape, names=tuple(self.names), columns=columns)
+        return Layout("table", Coding(), self.separator, self.skip, self.width, tuple(self.names), columns)
 
 
 def sniff_table(text: str, settings: InputSettings, *, guess_header: bool = True) -> Table:

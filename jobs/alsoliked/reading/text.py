@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from alsoliked.errors import InputError
 from alsoliked.reading.source import Coding
@@ -45,12 +45,15 @@ def find_coding(file: BinaryIO, path: str, encoding: str) -> Coding:
     with open_text(file, path, Coding(compression)) as read:
         start = read(4096)
     encoding = next((name for mark, name in BYTE_ORDER_MARKS.items() if start.startswith(mark)), encoding)
-    plain = encoding == "utf-8" and (b"\n" in start or b"\r" not in start)
+    plain = encoding == "utf-8" and not re.search(rb"\r[^\n]", start)
     return Coding(compression, None if plain else encoding)
 
 
 class _Borrowed(io.BufferedReader):
     """A view of a file that leaves it open when a wrapper is closed."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(cast(io.RawIOBase, file))
 
     def close(self) -> None:
         pass

@@ -10,7 +10,10 @@ from alsoliked.reading.numbers import to_numbers
 from alsoliked.settings.input import DateOrder
 
 DAY_AND_MONTH = r"^(?:[^0-9]*|[0-9:]+:[^/.-]* )([0-9]{1,2})([-/. ]) ?([0-9]{1,2})[-/. ] ?[0-9]{2}"
-MINUTES_AND_SECONDS = r":(?<minutes>[0-5]\d)(?::(?<seconds>[0-5]\d)(?:[.,]\d+)?)?"
+CLOCK = (
+    r"(?<before>^|[^0-9:+])(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])"
+    r"(?::(?<second>[0-5][0-9])(?:[.,][0-9]+)?)?(?:\s?(?<half>[AaPp])\.?[Mm]\.?)?"
+)
 SPREADSHEET_EPOCH = 25_569
 """The day number of 1970-01-01."""
 FIRST_EPOCH, LAST_EPOCH = 10**8, 10**11
@@ -87,23 +90,24 @@ def _from_iso(text: pl.Series) -> pl.Series:
     spelling = "%Y-%m-%d" + (clock + zone if len(first) > 10 else "")
     if not re.match(r"\d{4}-", first):
         return pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
-    times = text.str.to_datetime(spelling, strict=False, cache=len(first) <= 10).dt.epoch("s")
+    times = text.str.to_datetime(spelling, strict=False, cache=False).dt.epoch("s")
     # Polars would take the 01 of 01-02-03 for a year.
     return times.set((times < -(10**10)).fill_null(False), None)
 
 
 def _from_words(text: pl.Series, order: DateOrder) -> pl.Series:
-    """Any other spelling. Cut to the hour a column has few values, so each can be read slowly."""
-    clock = text.str.extract_groups(MINUTES_AND_SECONDS).struct.unnest()
-    clock = clock.cast(pl.Int64, strict=False).fill_null(0)
-    hours = text.str.replace(MINUTES_AND_SECONDS, ":00")
-    spellings = hours.drop_nulls().unique()
-    starts = pl.Series([_parse(spelling, order) for spelling in spellings], dtype=pl.Int64)
-    start = hours.replace_strict(spellings, starts, default=None, return_dtype=pl.Int64)
-    return start + clock["minutes"] * 60 + clock["seconds"]
+    """Any other spelling. Without its clock a column has few values, so each can be read slowly."""
+    hour, minute, second = (pl.col(name).cast(pl.Int64).fill_null(0) for name in ("hour", "minute", "second"))
+    half = pl.col("half")
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * half.is_in(["P", "p"]))
+    clock = text.str.extract_groups(CLOCK).struct.unnest().select(hour * 3600 + minute * 60 + second)
+    days = text.str.replace(CLOCK, "${before}00:00")
+    spellings = days.drop_nulls().unique()
+    midnights = pl.Series([_parse(spelling, order) for spelling in spellings], dtype=pl.Int64)
+    return days.replace_strict(spellings, midnights, default=None, return_dtype=pl.Int64) + clock.to_series()
 
 
-@lru_cache(maxsize=1 << 18)
+@lru_cache(maxsize=1 << 16)
 def _parse(text: str, order: DateOrder) -> int | None:
     from dateutil import parser
 
