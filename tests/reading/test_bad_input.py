@@ -47,6 +47,8 @@ def test_a_bad_row_stops_the_run_or_is_handed_on(read, row):
         ("user,item\n", "the input is empty"),
         ("a\nb\n", "line 1: expected a user and an item"),
         ("1,2,oops\n1,3,4\n2,3,5\n", "line 1: the rating 'oops'"),
+        ("1,2,4/5\n1,3,3 stars\n", "line 1: the rating '4/5'"),
+        ("1,2,3\n1,2,3,4\n", "line 2: expected 3 fields but found 4"),
         ("user,item,note\n1,2,\n1,3\n", "line 3: expected 3 fields but found 2"),
         ("1 2 3.5\n1 3 4\n1 4\n", "line 3: expected 3 fields .*input.format = lists"),
         ('{"user":1,"item":2}\n{"user":\n', "line 2: the line is not a JSON object"),

@@ -7,6 +7,8 @@ from alsoliked.errors import InputError
 from alsoliked.settings.input import InputSettings
 
 NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,' \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?")
+RATING_LIKE = re.compile(rf"\W?({NUMBER.pattern})(/\d+|\W\D*)?")
+"""It takes in `4/5` and `4 stars`, so that they are refused rather than ignored."""
 DATE = r".*\d[-/.]\w+[-/.]\d.*|.*[A-Za-z]{3}.* (19|20)\d\d\b.*|(19|20)\d\d[01]\d[0-3]\d"
 TIME = re.compile(r"\d{9,19}(\.\d+)?|" + DATE)
 TIME_NAME = re.compile(r"(?i)^(?!.*(birth|release|publish|sign|regist|join|expir)).*(time|date|_at$|_ts$)")
@@ -113,7 +115,7 @@ def _by_values(values: Sequence[Sequence[str]], has_header: bool) -> dict[str, i
     is_timed = are_mostly(TIME, fourth) or (
         len(values) == 4 and not has_header and are_mostly(NUMBER, fourth)
     )
-    return ({"rating": 2} if are_mostly(NUMBER, third) else {}) | ({"time": 3} if is_timed else {})
+    return ({"rating": 2} if are_mostly(RATING_LIKE, third) else {}) | ({"time": 3} if is_timed else {})
 
 
 def _timely(

@@ -29,7 +29,7 @@ def with_spellings(source: Source, settings: Settings) -> Source:
     day_numbers = bool(is_named_date and are_day_numbers(fields["time"]))
     # A log sorted by time may start with twelve days that read either way, so read on.
     while order == "auto" and is_text and sample and (orders := find_date_orders(sample[1]["time"])):
-        order = max(orders)
+        order = min(orders - {"auto"} or orders)
         sample = next(samples, None) if order == "auto" else None
     return replace(source, decimal=decimal, date_order=order, day_numbers=day_numbers)
 

@@ -9,13 +9,14 @@ from contextlib import suppress
 from msgspec import Struct
 
 from alsoliked.reading.careful import split_fields
-from alsoliked.reading.columns import ID_HEADINGS, NUMBER, is_header, plain
+from alsoliked.reading.columns import ID_HEADINGS, NUMBER, are_mostly, is_header, plain
 from alsoliked.reading.source import SEPARATORS, Coding, Layout, alike_separators
 from alsoliked.settings.input import InputSettings
 
 MAX_TITLE_LINES = 20
 SAMPLE_ROWS = 1000
 SPACED_RATING = re.compile(r"[^ ,;|\t]+ +[^ ,;|\t]+ +-?\d+(,\d+)?( +\d+)? *")
+NUMBERED_NAME = re.compile(r"(?i)(_c|col|column|field)[_ ]?\d+")
 DIGIT = re.compile(r"\d")
 Cells = list[str]
 
@@ -45,7 +46,8 @@ def sniff_table(text: str, settings: InputSettings, *, guess_header: bool = True
     rows = split["fields"].to_list()
     width = usual_width(rows)[0]
     top = range(min(len(rows), MAX_TITLE_LINES))
-    first = next((at for at in top if not _is_title(rows[at], width)), 0)
+    numbered = are_mostly(NUMBER, [row[0] for row in rows])
+    first = next((at for at in top if not _is_title(rows[at], width, numbered)), 0)
     header = next((at for at in top if _names_columns(rows, at, width, settings)), None)
     if header is None and rows and guess_header and _stands_out(rows[first], rows[first + 1 :], width):
         header = first
@@ -59,9 +61,9 @@ def sniff_table(text: str, settings: InputSettings, *, guess_header: bool = True
 
 
 def usual_width(rows: Sequence[Cells]) -> tuple[int, float]:
-    """The commonest number of fields, the larger on a tie, and the share of rows that have it."""
+    """The commonest number of fields, the earlier on a tie, and the share of rows that have it."""
     counts = Counter(map(len, rows))
-    width = max(counts, key=lambda width: (counts[width], width), default=0)
+    width = max(counts, key=lambda width: (counts[width], width > 1), default=0)
     return width, counts[width] / max(1, len(rows))
 
 
@@ -76,9 +78,13 @@ def _names_columns(rows: Sequence[Cells], at: int, width: int, settings: InputSe
     return len(rows[at]) == width or not any(is_header(row, settings) for row in rows[at + 1 : at + 3])
 
 
-def _is_title(row: Cells, width: int) -> bool:
-    words = width > 1 and " " in row[0] and not any(row[1:])
-    return words or row[0] == "#" or row[0].startswith(("# ", "sep="))
+def _is_title(row: Cells, width: int, numbered: bool) -> bool:
+    """Above rows that start with a number, any words will do. Otherwise they could be a damaged row."""
+    if row[0] == "#" or row[0].startswith(("# ", "sep=")):
+        return True
+    if numbered and sum(map(bool, row)) != width and row[0] and not any(map(DIGIT.search, row)):
+        return len(row) != width or not any(row[1:])
+    return width > 1 and " " in row[0] and not any(row[1:])
 
 
 def _stands_out(first: Cells, below: Sequence[Cells], width: int) -> bool:
@@ -89,7 +95,8 @@ def _stands_out(first: Cells, below: Sequence[Cells], width: int) -> bool:
     if any(cell in column for cell, column in zip(first, columns, strict=True)):
         return False
     if any(map(DIGIT.search, first)):
-        return all(NUMBER.fullmatch(cell) for column in columns[:2] for cell in column)
+        ids = [cell for column in columns[:2] for cell in column]
+        return all(map(NUMBERED_NAME.fullmatch, first)) or all(map(NUMBER.fullmatch, ids))
     has_known_name = any(plain(cell) in ID_HEADINGS for cell in first)
     return has_known_name or any(column and all(map(DIGIT.search, column)) for column in columns)
 
