@@ -1,16 +1,14 @@
-"""What `import alsoliked` offers. Each function imports what it needs, so that the import itself is instant."""
+"""What `import alsoliked` offers. Each function imports what it needs, which keeps that import instant."""
 
 from __future__ import annotations
 
 import datetime
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from alsoliked.results import Results
     from alsoliked.storage import Location
 
@@ -21,8 +19,11 @@ class Frame(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
+Input = str | Path | Sequence[str | Path] | Frame
+
+
 def run(
-    data: str | Path | Sequence[str | Path] | Frame | None = None,
+    data: Input | None = None,
     *,
     out: str | Path | None = None,
     date: datetime.date | str | None = None,
@@ -73,7 +74,7 @@ def _day(date: datetime.date | str | None) -> datetime.date | None:
 
 
 @contextmanager
-def _as_paths(data: object, root: Location) -> Iterator[dict[str, object]]:
+def _as_paths(data: Input | None, root: Location) -> Iterator[dict[str, object]]:
     """A frame goes through the same reader as a file. It waits in the store, where a cluster can reach it."""
     import io
 
@@ -81,7 +82,7 @@ def _as_paths(data: object, root: Location) -> Iterator[dict[str, object]]:
 
     from alsoliked.pipeline.trial import scratch_folder
 
-    if data is None or isinstance(data, str | os.PathLike | Sequence):
+    if data is None or isinstance(data, str | Path | Sequence):
         yield {} if data is None else {"input.paths": data}
         return
     pl.DataFrame(data).write_parquet(encoded := io.BytesIO(), compression="lz4")

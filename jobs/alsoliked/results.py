@@ -55,7 +55,7 @@ class Results:
         return self.tables.lookup("recommendations", "user", str(user)).height > 0
 
     def for_basket(self, items: Iterable[Id] | Mapping[AnyId, float]) -> pl.DataFrame:
-        """The list of a user who has these items, or gave these ratings. Its columns are those of `for_user`."""
+        """The list of a user who has these items, or gave these ratings, in the columns of `for_user`."""
         if isinstance(items, Mapping):
             return self._model.recommend({str(item): float(items[item]) for item in items}, rated=True)
         return self._model.recommend(dict.fromkeys(_texts(items), 1.0), rated=False)

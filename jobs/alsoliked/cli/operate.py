@@ -38,11 +38,8 @@ def status(root: options.Root, config: options.Config = None) -> None:
             stages,
         )
         if failure := folders[-1].failure():
-            print(
-                printable(
-                    f"\nThe latest run, in {folders[-1].location}, failed in {failure.task}:\n{failure.message}"
-                )
-            )
+            heading = f"The latest run, in {folders[-1].location}, failed in {failure.task}"
+            print(printable(f"\n{heading}:\n{failure.message}"))
 
 
 def _row(run: RunFolder, start: Start, pointer: Pointer | None) -> list[str]:
@@ -93,10 +90,10 @@ def _redeliver(store: Store, configured: DeliverSettings) -> None:
                 raise PermanentError(f"It was loaded from {source}, of which this store may be a copy.")
             say(deliver(store, database))
         except AlsolikedError as error:
-            command = ["alsoliked", "export", str(store.root), f"--to={database.url}"]
+            command = ["export", str(store.root), f"--to={database.url}", f"--prefix={database.prefix}"]
             problems.append(
                 f"The store is rolled back, but a database is not. {error}\n"
-                f"Do not roll back again. To load it, run: {shlex.join([*command, f'--prefix={database.prefix}'])}\n"
+                f"Do not roll back again. To load it, run: alsoliked {shlex.join(command)}\n"
                 f"If it is no longer in use, delete {targets.record_of(store, database)}."
             )
     if problems:
