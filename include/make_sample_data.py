@@ -12,7 +12,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-VIEWERS = 300
+VIEWERS = 400
 FIRST_DAY = datetime(2025, 3, 1, tzinfo=UTC)
 DAYS = 7
 
@@ -58,7 +58,7 @@ def pick(random: Random, films: list[Film], genre: str, count: int) -> list[tupl
     """Distinct films for a lover of this genre, each with the stars that such a person tends to give."""
     genres = list(TITLES)
     neighbour = genres[(genres.index(genre) + 1) % len(genres)]
-    tastes = defaultdict(lambda: (1, 2), {genre: (25, 5), neighbour: (6, 4)})  # (pull, stars)
+    tastes = defaultdict(lambda: (1, 2), {genre: (60, 5), neighbour: (9, 4)})  # (pull, stars)
     drawn = sorted(
         films, key=lambda film: -(random.random() ** (1 / (tastes[film.genre][0] * film.popularity)))
     )
@@ -79,7 +79,7 @@ def main(folder: Path) -> None:
     days = defaultdict(list)
     for viewer in range(1, VIEWERS + 1):
         genre = list(TITLES)[(viewer - 1) % len(TITLES)]
-        for film, stars in pick(random, films, genre, count=5 + int(11 * random.random())):
+        for film, stars in pick(random, films, genre, count=5 + int(9 * random.random())):
             moment = FIRST_DAY + timedelta(seconds=int(DAYS * 86_400 * random.random()))
             rating = min(5, stars + round(2.4 * random.random() - 1.4))
             days[moment.date()].append((viewer, film.id, rating, f"{moment:%Y-%m-%dT%H:%M:%SZ}"))

@@ -15,7 +15,7 @@ from alsoliked_airflow.bundled import SAMPLE_CONFIG, SAMPLE_RESULTS
 HomeOption = Annotated[
     Path, typer.Option(help="The folder for this Airflow's database and logs.", file_okay=False)
 ]
-DEMO_USER = "7"
+DEMO_USER = "1"
 
 console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
 

@@ -49,7 +49,7 @@ class Config:
 
     @property
     def delivers(self) -> bool:
-        return getattr(self.read(), "deliver", None) is not None
+        return self.read().deliver.url is not None
 
 
 def on_hdfs(*paths: object) -> bool:

@@ -15,6 +15,7 @@ from alsoliked.errors import PermanentError
 from alsoliked.settings import Settings
 from alsoliked.stages import COOCCURRENCE, RECOMMENDATIONS
 from alsoliked_airflow.config import Config
+from alsoliked_airflow.connections import connection
 from alsoliked_airflow.links import ReportLink, TaskProgress, TrackingLink
 from alsoliked_airflow.nightly import data_date, run_key
 
@@ -137,6 +138,13 @@ class Publish(RunOperator):
 
 class Deliver(RunOperator):
     """Loads the current lists into the database of the `[deliver]` table."""
+
+    def work(self, run: "Run", context: Context) -> None:
+        from alsoliked.delivery import deliver
+
+        named = run.settings.airflow.deliver_connection
+        password = connection(run.settings, "deliver_connection").password if named else None
+        log.info("%s", deliver(run.store, run.settings.deliver, password))
 
 
 def _engine(settings: Settings) -> "Engine":

@@ -16,12 +16,13 @@ from dataclasses import dataclass
 import httpx
 import psutil
 import pytest
+
 from support import ALSOLIKED
 
 ENDED = {"success", "failed"}
 
 
-def wait_for(probe, seconds=300):
+def wait_for(probe, seconds=240):
     deadline = time.monotonic() + seconds
     while not (found := probe()):
         assert time.monotonic() < deadline, "waited in vain"

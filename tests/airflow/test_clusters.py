@@ -7,10 +7,10 @@ import socket
 
 import polars as pl
 import pytest
-from support import PROJECT, command
 
 from alsoliked.settings.cluster import HdfsSettings
 from alsoliked.storage import locate
+from support import PROJECT, command
 
 SAMPLE = PROJECT / "include" / "sample_data"
 DAY = "2025-03-07"

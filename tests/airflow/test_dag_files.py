@@ -4,6 +4,7 @@ import json
 from textwrap import dedent
 
 import pytest
+
 from support import PROJECT
 
 DESCRIBE = """

@@ -2,12 +2,15 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import duckdb
 import httpx
 import psutil
 import pytest
+
 from support import PROJECT
 
 SAMPLE = PROJECT / "include" / "sample_data"
@@ -37,13 +40,14 @@ CONFIGS = {
     "films": f"""
         out = "out/films"
         input = {{paths = ["films"], catalogue = "films.csv"}}
-        airflow.schedule = "0 {LAST_NIGHT.hour} * * *"
+        airflow = {{schedule = "0 {LAST_NIGHT.hour} * * *", retries = 0}}
         """,
     "books": """
         out = "out/books"
         input = {paths = ["books"], window_days = 1}
         rules.blocked_items = "blocked.txt"
-        airflow = {schedule = "none", poll_minutes = 0.02}
+        deliver.url = "sqlite:///books.db"
+        airflow = {schedule = "none", poll_minutes = 0.02, retry_minutes = 0.01}
         """,
     "never": """
         out = "out/never"
@@ -188,7 +192,7 @@ def test_a_lasting_error_fails_at_once_with_its_message(bad_night):
 def test_clearing_a_failed_stage_reruns_only_it_and_what_follows(bad_night):
     run, seen = bad_night
     assert seen["failed"] in STAGES[1:]
-    assert run.tasks("try_number") == dict.fromkeys(TASKS, 1) | {seen["failed"]: 2}
+    assert run.tasks("try_number") == dict.fromkeys([*TASKS, "deliver"], 1) | {seen["failed"]: 2}
     assert (101,) not in query(run.result("publish")["location"], "item::int")
 
 
@@ -196,6 +200,13 @@ def test_params_override_the_config(site, bad_night):
     version = site / "out/books/versions" / bad_night[0].result("publish")["version"]
     assert query(version, "max(rank)") == [(3,)]
     assert json.loads((version / "version.json").read_text())["settings"]["recipe"] == "cosine"
+
+
+def test_the_last_task_delivers_the_lists(site, bad_night):
+    with closing(sqlite3.connect(site / "books.db")) as database:
+        delivered = database.execute("select user, rank, item from alsoliked_recommendations").fetchall()
+    version = site / "out/books" / current(site / "out/books")["path"]
+    assert sorted(delivered) == sorted(query(version, "user, rank, item")) != []
 
 
 def test_marking_a_failed_check_as_success_overrides_a_collapse(site, airflow, bad_night):
@@ -239,7 +250,7 @@ def test_the_two_job_dag_counts_the_samples_links_with_no_logical_date(site, air
     version = run.result("publish")["location"]
     assert version.startswith(str(site / ".alsoliked/airflow/sample-results/cooccurrence"))
     lists = [line.split()[1:] for line in (SAMPLE / "links.txt").read_text().splitlines()]
-    assert duckdb.sql(f"select sum(count) from '{version}/cooccurrence/*.parquet'").fetchall() == [
+    assert duckdb.sql(f"select sum(list_sum(counts)) from '{version}/cooccurrence/*.parquet'").fetchall() == [
         (sum(len(links) ** 2 for links in lists),)
     ]
 
