@@ -200,8 +200,22 @@ def test_a_slow_delivery_shows_nothing_early_and_never_wins_over_a_later_one(dat
         seen_meanwhile = database.lists()
         resume.set()
     assert seen_meanwhile == fifth
-    assert "2025-03-06" in slow.result() and "2025-03-07" in later.result()
+    assert "2025-03-07" in slow.result() and "2025-03-07" in later.result()
     assert database.lists() == published(root)
+
+
+def test_a_rollback_during_the_first_delivery_is_not_missed(sqlite, root, monkeypatch):
+    publish(root, day=6)
+    flat = delivery.flat
+
+    def rolling_back(part):
+        monkeypatch.undo()
+        roll_back(store_at(root))
+        return flat(part)
+
+    monkeypatch.setattr(delivery, "flat", rolling_back)
+    assert "2025-03-05" in sqlite.load(root)
+    assert sqlite.lists() == published(root)
 
 
 def test_a_failed_delivery_leaves_the_old_rows(database, root):
@@ -220,6 +234,7 @@ def test_someone_elses_table_is_left_alone(database, root, name):
     with pytest.raises(PermanentError, match=f"'{name}' that alsoliked did not make"):
         database.load(root)
     assert database.query(f"SELECT * FROM {name}") == [(1,)]
+    assert not (root / "deliveries").exists()
 
 
 def test_another_pipeline_cannot_take_over_the_tables(database, root, tmp_path):

@@ -29,13 +29,15 @@ def deliver(store: Store, target: DeliverSettings, password: str | None = None) 
     target = resolved(target)
     with _transaction(target, password) as database:
         version = store.version()
-        held = _held_version(database, store, version)
+        names = [target.prefix + table.name for table in LISTS]
+        if _held_version(database, store, version) == version.id and all(map(database.has, names)):
+            done = f"{target.url} already holds {version.id}."
+        else:
+            database.replace(_contents(store, version))
+            done = f"Delivered {version.id} to {target.url}: {', '.join(names)}."
         targets.remember(store, target)
-        if held == version.id and all(database.has(target.prefix + table.name) for table in LISTS):
-            return f"{target.url} already holds {version.id}."
-        database.replace(_contents(store, version))
-    names = ", ".join(target.prefix + table.name for table in LISTS)
-    return f"Delivered {version.id} to {target.url}: {names}."
+    # A rollback in the meantime may not have known of this database.
+    return done if store.version().id == version.id else deliver(store, target, password)
 
 
 def resolved(target: DeliverSettings) -> DeliverSettings:
