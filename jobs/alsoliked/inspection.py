@@ -29,16 +29,16 @@ LINES = {
 
 
 def inspect(run: RunFolder, stage: str, out: BinaryIO) -> None:
-    for entries in stage_entries(run, stage):
+    for entries in stage_entries(_output(run, "group_by_user"), _output(run, stage), stage):
         lines = entries.select(LINES[stage])
         if stage == "group_by_user":
             lines = lines.group_by("key", maintain_order=True).agg(pl.col("entry").str.join(","))
         write_lines(lines, out)
 
 
-def stage_entries(run: RunFolder, stage: str) -> Iterator[pl.LazyFrame]:
+def stage_entries(by_user: Output, output: Output, stage: str) -> Iterator[pl.LazyFrame]:
     """`key, item, value`, with ids in place of numbers, one part at a time."""
-    grouped, output = Grouped(_output(run, "group_by_user")), _output(run, stage)
+    grouped = Grouped(by_user)
     item_ids = texts(grouped.item_ids)
 
     def entries(keys: pl.Series, owners: Array, rows: Rows) -> pl.LazyFrame:

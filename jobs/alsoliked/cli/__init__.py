@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from alsoliked import __version__
-from alsoliked.cli import compute, export, operate, show
+from alsoliked.cli import compute, evaluate, export, mahout, operate, report, show
 from alsoliked.cli.terminal import LogLines, complain
 from alsoliked.errors import AlsolikedError
 
@@ -23,7 +23,8 @@ app = typer.Typer(
 PANELS = {
     "Compute": [compute.run, compute.cooccurrence],
     "Read results": [show.show, export.export, export.inspect],
-    "Operate": [operate.status, operate.rollback],
+    "Measure": [evaluate.evaluate, evaluate.tune],
+    "Operate": [operate.status, report.report, operate.rollback],
 }
 # The library never imports Airflow, so the commands that start it come from their own package.
 for plugin in entry_points(group="alsoliked.commands"):
@@ -31,6 +32,7 @@ for plugin in entry_points(group="alsoliked.commands"):
 for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.command(rich_help_panel="Compute", context_settings=mahout.PASS_THROUGH)(mahout.mahout)
 
 
 @app.callback(invoke_without_command=True)

@@ -54,3 +54,7 @@ def _run(pipeline: Pipeline, settings: Settings, day: date | None) -> None:
     with progress_bars() as progress:
         finished = run_whole(pipeline, settings, day, progress)
     say("\n".join(summary(finished)))
+    if settings.deliver.url and pipeline is RECOMMENDATIONS:
+        from alsoliked.delivery import deliver
+
+        say(deliver(finished.store, settings.deliver))

@@ -36,10 +36,9 @@ def show(
 def print_user(results: "Results", user: str) -> None:
     rows = results.for_user(user).to_dicts()
     heading = f"Recommendations for user {user}"
-    if not rows:
+    if not results.has_list(user):
         say(f"User {user} has no list in {results.version.id}.")
         heading = "Popular items, which is what an unknown user gets"
-        rows = [row | {"source": "popular", "because": []} for row in results.popular().to_dicts()]
     titles = results.titles(item for row in rows for item in [row["item"], *row["because"]])
 
     def why(source: str, because: list[str]) -> str:

@@ -11,6 +11,7 @@ from msgspec import inspect
 
 from alsoliked.errors import SettingsError
 from alsoliked.settings import Settings
+from alsoliked.settings.deliver import SQLITE
 
 
 def load_settings(config: str | Path | None = None, overrides: Mapping[str, object] = {}) -> Settings:
@@ -114,6 +115,8 @@ def _alternatives(kind: inspect.Type) -> Iterator[inspect.Type]:
 
 
 def _anchored(path: object, folder: Path) -> object:
+    if str(path).startswith(SQLITE):
+        return f"{SQLITE}{_anchored(str(path).removeprefix(SQLITE), folder)}"
     if not isinstance(path, str | Path) or not path or "://" in str(path):
         return path
     return str((folder / Path(path).expanduser()).absolute())

@@ -61,7 +61,8 @@ class Audience:
 
 
 def products_of(pulls: Rows, offsets: Array | None, relations: Rows, largest_weight: float) -> Products:
-    bounds = np.add.reduceat(np.maximum(np.abs(pulls.values), 1), pulls.offsets[:-1]) * largest_weight
+    sizes = np.append(np.maximum(np.abs(pulls.values), 1), 0)
+    bounds = np.add.reduceat(sizes, pulls.offsets[:-1]) * largest_weight
     terms = pulls.where(pulls.values != 0)
     terms = Rows(terms.offsets, terms.items.astype(np.uint32), terms.values).frozen()
     offsets = np.zeros(pulls.height) if offsets is None else offsets

@@ -28,8 +28,6 @@ from alsoliked.stages.output import Output
 
 SPLIT_BYTES = 16 << 20
 ROWS_PER_KEY = 1_000_000
-LARGEST_RATING = 1e15
-"""Far beyond any real count or price, and small enough that no product of ratings overflows."""
 
 
 class Numbering(NamedTuple):
@@ -44,8 +42,8 @@ class GroupByUser(Stage[tuple[int, Split]]):
     def splits(self) -> list[tuple[int, Split]]:
         source = self.context.source
         # Text takes about twelve times its size while it is parsed.
-        pieces = self.context.pieces(source.size, at_most=min(SPLIT_BYTES, self.context.room / 12))
-        return list(enumerate(split_source(source, max(math.ceil(source.size / pieces), 64))))
+        pieces = self.context.pieces(source.text_size, at_most=min(SPLIT_BYTES, self.context.room / 12))
+        return list(enumerate(split_source(source, max(math.ceil(source.text_size / pieces), 64))))
 
     @property
     def keys(self) -> int:
@@ -179,12 +177,6 @@ class GroupByUser(Stage[tuple[int, Split]]):
             reasons = [f"{count:,} rows dropped: {why}" for why, count in dropped.items()]
             reasons += ["no user has as many items as min_history asks"] if kept else []
             raise InputError(f"The input has no rows to use ({'; '.join(reasons) or 'it is empty'}).")
-        if (
-            extreme := max(output.largest("highest_rating"), -output.smallest("lowest_rating"))
-        ) > LARGEST_RATING:
-            raise InputError(
-                f"A rating of {extreme:g} is past the limit of {LARGEST_RATING:g}. Check input.rating."
-            )
 
 
 def _stored(file: str, user_ids: pa.Array, histories: Rows, times: Array, width: int) -> Iterator[Part]:
@@ -205,7 +197,6 @@ def _stored(file: str, user_ids: pa.Array, histories: Rows, times: Array, width:
     yield Part(
         f"ratings/{file}",
         table(rating=narrowed(histories.values), **({"time": times} if len(times) else {})),
-        {"lowest_rating": histories.values.min(), "highest_rating": histories.values.max()},
     )
     users, reach = (column_sums(histories, each, width) for each in (np.ones(histories.height), lengths))
     held = np.flatnonzero(users)

@@ -104,10 +104,7 @@ class Multiply(RecipeStage[Split]):
 
     @side_table
     def relations(self) -> Rows:
-        blocks = (
-            table_rows(parts.load(self._normalized, part)) for part in self._normalized.parts("relations")
-        )
-        return Rows.stack(blocks, int(self._normalized.total("rows")))
+        return stacked_relations(self._normalized)
 
     @side_table
     def rulebook(self) -> Rulebook:
@@ -125,6 +122,11 @@ class Multiply(RecipeStage[Split]):
                 f"multiply would store {products:.1e} products ({12 * products / 1e9:,.0f} GB), and the limit is "
                 f"{limit:.0e}. {remedy}, or keep fewer neighbours."
             )
+
+
+def stacked_relations(normalized: Output) -> Rows:
+    blocks = (table_rows(parts.load(normalized, part)) for part in normalized.parts("relations"))
+    return Rows.stack(blocks, int(normalized.total("rows")))
 
 
 def _lists_table(lists: Lists) -> pa.Table:

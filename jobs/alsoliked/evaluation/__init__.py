@@ -1,0 +1,1 @@
+"""Measuring recipes on held-out data, and searching for better settings."""

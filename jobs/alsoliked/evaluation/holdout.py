@@ -1,0 +1,143 @@
+"""Training data, and the items that a recipe should foresee from it."""
+
+import io
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from msgspec import structs
+
+from alsoliked.engines.local import LocalEngine
+from alsoliked.errors import InputError
+from alsoliked.kernels.hashing import draw_lots
+from alsoliked.pipeline.trial import Trials
+from alsoliked.progress import Progress
+from alsoliked.reading.opening import open_source
+from alsoliked.settings import Settings
+from alsoliked.settings.input import InputSettings
+from alsoliked.stages.columns import numbers, texts
+from alsoliked.stages.grouped import Grouped
+from alsoliked.stages.ids import stable_hashes
+from alsoliked.storage import Location
+from alsoliked.tables import Tables
+
+HELD_OUT = 0.2
+
+
+@dataclass(frozen=True)
+class Log:
+    """An input, with the stages that have run on it."""
+
+    settings: Settings
+    trials: Trials
+
+    @classmethod
+    def open(cls, settings: Settings, folder: Location, progress: Progress, *, lists: bool = False) -> "Log":
+        source = open_source(settings, None, lists=lists)
+        return cls(settings, Trials(LocalEngine(settings), source, folder, progress))
+
+    def reading(self, source: InputSettings, *, lists: bool = False) -> "Log":
+        settings = structs.replace(self.settings, input=source, min_history=1)
+        return Log.open(settings, self.trials.folder, self.trials.progress, lists=lists)
+
+    def rewritten(self, frames: Iterator[pl.DataFrame]) -> "Log":
+        """Other rows, as an input of their own."""
+        folder = self.trials.folder / f"rows-{uuid.uuid4().hex}"
+        for index, frame in enumerate(frames):
+            frame.write_parquet(file := io.BytesIO(), compression="lz4")
+            (folder / f"part-{index}.parquet").write(file.getbuffer(), durable=False)
+        given = self.settings.input
+        return self.reading(
+            InputSettings(paths=(str(folder),), catalogue=given.catalogue, encoding=given.encoding)
+        )
+
+    @cached_property
+    def grouped(self) -> Grouped:
+        return Grouped(self.trials.outputs(self.settings, "group_by_user")["group_by_user"])
+
+    def pairs(self) -> Iterator[pl.DataFrame]:
+        """`user, item`, and `rating` and `time` if there are any, with repeats resolved. A user is in one frame."""
+        item_ids, source = texts(self.grouped.item_ids), self.trials.source
+        for part in self.grouped.parts:
+            rows, user_ids = self.grouped.rated(part), texts(self.grouped.users(part)["id"])
+            columns = {
+                "user": user_ids.gather(rows.spread(np.arange(rows.height))),
+                "item": item_ids.gather(rows.items),
+            }
+            columns |= {"rating": pl.Series(rows.values, dtype=pl.Float64)} if source.rated else {}
+            columns |= {"time": pl.from_epoch(pl.Series(self.grouped.times(part)))} if source.timed else {}
+            yield pl.DataFrame(columns)
+
+    def lists(self, settings: Settings, users: pl.Series) -> pl.DataFrame:
+        """`user, item, rank` for these users, as the pipeline would publish them."""
+        settings = structs.replace(settings, input=self.settings.input, min_history=self.settings.min_history)
+        output = self.trials.outputs(settings)["sum"]
+        lists = Tables(output.folder, output.receipts).scan("recommendations").select("user", "item", "rank")
+        return lists.filter(pl.col("user").is_in(users.implode())).collect()
+
+
+@dataclass(frozen=True)
+class Holdout:
+    train: Log
+    truth: pl.DataFrame
+    """`user, item`."""
+    description: str
+
+    @cached_property
+    def users(self) -> pl.Series:
+        return self.truth["user"].unique()
+
+
+def from_test_file(train: Log, path: str) -> Holdout:
+    """Users who have no history, and items that their user already has, are not ours to foresee."""
+    lists = train.trials.source.layouts[0].format == "lists"
+    test = train.reading(structs.replace(train.settings.input, paths=(path,), window_days=None), lists=lists)
+    wanted = pl.concat(test.pairs()).select("user", "item")
+    truth = []
+    for known in train.pairs():
+        own = wanted.join(known, on="user", how="semi")
+        truth.append(
+            own if train.settings.rules.allow_seen else own.join(known, on=["user", "item"], how="anti")
+        )
+    kept = pl.concat(truth)
+    left_out = f" ({wanted.height - kept.height:,} more are of unknown users or already seen)"
+    return _holdout(train, kept, f"{kept.height:,} items of {path}{left_out * (kept.height < wanted.height)}")
+
+
+def split(log: Log, seed: int) -> Holdout:
+    """A fifth of each user's items, and never their only one: the latest if there are times, else drawn by lot.
+
+    The training rows become an input of their own, so nothing of the others can reach a recipe.
+    """
+    truth, timed = [], log.trials.source.timed
+
+    def training_rows() -> Iterator[pl.DataFrame]:
+        item_hashes = stable_hashes(log.grouped.item_ids)
+        for part, frame in enumerate(log.pairs()):
+            rows, user_hashes = log.grouped.seen(part), numbers(log.grouped.users(part)["hash"])
+            lots = draw_lots(rows.spread(user_hashes), item_hashes[rows.items], seed)
+            owners = rows.spread(np.arange(rows.height))
+            order = np.lexsort((lots, *([log.grouped.times(part)] if timed else []), owners))
+            # Rounding by lot gives short histories their fair share too.
+            counts = np.minimum(
+                HELD_OUT * rows.lengths() + draw_lots(user_hashes, user_hashes, seed), rows.lengths() - 1
+            )
+            held = np.empty(len(order), bool)
+            held[order] = np.arange(len(order)) >= rows.spread(rows.offsets[1:] - counts.astype(int))
+            truth.append(frame.filter(held).select("user", "item"))
+            yield frame.filter(~held)
+
+    train, kept = log.rewritten(training_rows()), pl.concat(truth)
+    how = "the latest" if timed else "a seeded random"
+    return _holdout(train, kept, f"{kept.height:,} items, {how} {HELD_OUT:.0%} of each user's")
+
+
+def _holdout(train: Log, truth: pl.DataFrame, description: str) -> Holdout:
+    if truth.is_empty():
+        raise InputError(
+            "There is nothing to evaluate on: no user has both training items and other items to foresee."
+        )
+    return Holdout(train, truth.sort("user", "item"), description)

@@ -1,0 +1,21 @@
+"""One row of the evaluation table."""
+
+import polars as pl
+
+from alsoliked.evaluation.holdout import Holdout
+from alsoliked.metrics import accuracy
+from alsoliked.stages.columns import texts
+
+
+def scores(lists: pl.DataFrame, holdout: Holdout, top: int) -> dict[str, float]:
+    """Popularity bias is how many users a recommended item has, over how many a held-out item has, on average."""
+    grouped = holdout.train.grouped
+    item_ids, users = texts(grouped.item_ids), pl.Series(grouped.item_totals()[0])
+
+    def mean_users(items: pl.Series) -> float:
+        return float(items.replace_strict(item_ids, users, default=0).sum()) / max(len(items), 1)
+
+    return accuracy(lists, holdout.truth, top) | {
+        "coverage": lists["item"].n_unique() / grouped.width,
+        "popularity_bias": mean_users(lists["item"]) / (mean_users(holdout.truth["item"]) or 1),
+    }
