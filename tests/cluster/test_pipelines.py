@@ -36,7 +36,10 @@ def published(root, pipeline=RECOMMENDATIONS):
     for file, _ in store.version_folder(store.version().id).walk():
         if file.name.endswith(".parquet"):
             tables.setdefault(file.parent.name, []).append(pl.read_parquet(io.BytesIO(file.read())))
-    return {name: pl.concat(frames).sort(frames[0].columns[:2]) for name, frames in tables.items()}
+    return {
+        name: pl.concat(frames).sort(pl.selectors.by_index(0, 1) - pl.selectors.list())
+        for name, frames in tables.items()
+    }
 
 
 def assert_same(found, expected):
@@ -122,7 +125,8 @@ def test_the_two_job_variant(cluster, options):
     [table] = published(folder / "out", COOCCURRENCE).values()
     lists = ["abc", "bc", "cd"]
     together = {(a, b): sum(a in items and b in items for items in lists) for a in "abcd" for b in "abcd"}
-    assert {(a, b): count for a, b, count in table.rows()} == {pair: n for pair, n in together.items() if n}
+    found = {(a, b): n for a, others, counts in table.rows() for b, n in zip(others, counts, strict=True)}
+    assert found == {pair: n for pair, n in together.items() if n}
 
 
 def entries(text):

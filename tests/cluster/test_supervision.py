@@ -1,6 +1,7 @@
 """What the cluster engines do about failures, retries, interrupts and orphans, on real YARN and Spark."""
 
 import importlib
+import os
 import shlex
 import signal
 import subprocess
@@ -26,7 +27,7 @@ SPARK_HERE = {"engine": "spark", "cluster.spark_master": "local[2]"}
 
 @pytest.fixture
 def toys(monkeypatch, tmp_path):
-    monkeypatch.setenv("PYTHONPATH", str(HERE))
+    monkeypatch.setenv("PYTHONPATH", str(HERE), prepend=os.pathsep)
     monkeypatch.setenv("TOY_CALLS", str(tmp_path / "calls"))
     monkeypatch.syspath_prepend(HERE)
     return importlib.import_module("toy_stages")

@@ -16,7 +16,7 @@ WEB_PORTS = {"http": "9870", "https": "9871"}
 
 def resolve(authority: str, settings: HdfsSettings) -> tuple[str, HdfsSettings]:
     """Fill in what the URI and the settings leave out."""
-    site = _site_properties()
+    site = site_properties()
     default = site.get("fs.defaultFS", "")
     default = default.removeprefix("hdfs://").rstrip("/") if default.startswith("hdfs://") else ""
     authority = authority or default
@@ -42,7 +42,7 @@ def _with_port(authority: str) -> str:
     return authority if authority.rpartition(":")[2].isdigit() else f"{authority}:{RPC_PORT}"
 
 
-def _site_properties() -> dict[str, str]:
+def site_properties() -> dict[str, str]:
     home = (
         Path(os.environ["HADOOP_HOME"], "etc/hadoop") if "HADOOP_HOME" in os.environ else "/etc/hadoop/conf"
     )

@@ -64,6 +64,7 @@ def ship(settings: Settings, store: HdfsLocation, threads: int) -> Shipment:
     archives["code"] = cached(folder / f"{names.code}.tar", _gather_code)
     environment = {
         "PYTHONPATH": ":".join(archives),
+        "HADOOP_USER_NAME": str(store.client.settings.user),
         "ALSOLIKED_CODE": f"alsoliked-{names.code}",
         "NUMBA_CACHE_LOCATOR_CLASSES": "alsoliked.engines.cluster.kernel_cache.NodeLocator",
         **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], str(threads)),
