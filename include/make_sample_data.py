@@ -7,6 +7,7 @@ The seed is fixed, so `python include/make_sample_data.py [FOLDER]` always write
 import csv
 import sys
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
@@ -65,7 +66,7 @@ def pick(random: Random, films: list[Film], genre: str, count: int) -> list[tupl
     return [(film, tastes[film.genre][1]) for film in drawn[:count]]
 
 
-def write_table(path: Path, header: list[str], rows: list[tuple[object, ...]]) -> None:
+def write_table(path: Path, header: list[str], rows: Sequence[Sequence[object]]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([header, *rows])

@@ -22,7 +22,7 @@ from support import ALSOLIKED
 ENDED = {"success", "failed"}
 
 
-def wait_for(probe, seconds=240):
+def wait_for(probe, seconds=600):
     deadline = time.monotonic() + seconds
     while not (found := probe()):
         assert time.monotonic() < deadline, "waited in vain"

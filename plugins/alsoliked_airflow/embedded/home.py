@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
@@ -87,11 +88,20 @@ class Home:
 
 
 def _stop(process: psutil.Popen) -> None:
+    """Each task runs in a session of its own, so no one signal reaches them all."""
     if process.poll() is not None:
         return
-    family = [process, *process.children(recursive=True)]
-    for stop in (psutil.Process.terminate, psutil.Process.kill):
-        for member in family:
-            with suppress(psutil.NoSuchProcess):
-                stop(member)
-        _, family = psutil.wait_procs(family, timeout=STOP_SECONDS)
+    children = process.children(recursive=True)
+    _signal(children, signal.SIGTERM)
+    for _ in range(STOP_SECONDS // 2):  # Airflow loses a signal that arrives during garbage collection.
+        _signal([process], signal.SIGTERM)
+        with suppress(psutil.TimeoutExpired):
+            process.wait(2)
+    _signal([process, *children], signal.SIGKILL)
+    process.wait()
+
+
+def _signal(processes: list[psutil.Process], number: int) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
