@@ -137,6 +137,16 @@ def test_export_loads_the_three_tables_and_indexes_them(database, root):
     explain = "EXPLAIN QUERY PLAN" if database.url.startswith("sqlite") else "EXPLAIN"
     plan = database.query(f"""{explain} SELECT * FROM alsoliked_recommendations WHERE "user" = '42'""")
     assert "index" in str(plan).lower()
+    manual = (PROJECT / "docs/delivery.md").read_text().partition("```sql\n")[2].partition("```")[0]
+    assert [len(database.query(example)) for example in manual.splitlines()] == [5, 5, 5]
+
+
+def test_a_run_delivers_to_the_file_beside_its_config(sqlite, tmp_path):
+    (tmp_path / "films.toml").write_text('out = "store"\n[deliver]\nurl = "sqlite:///app.db"\n')
+    (tmp_path / "elsewhere").mkdir()
+    done = command("run", RATINGS, "--config", tmp_path / "films.toml", cwd=tmp_path / "elsewhere")
+    assert done.returncode == 0, done.stderr
+    assert sqlite.lists() == published(tmp_path / "store")
 
 
 def test_awkward_ids_and_table_names_stay_text(database, tmp_path):

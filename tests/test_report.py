@@ -5,16 +5,21 @@ import pty
 import shutil
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import alsoliked
+from alsoliked.engines import engine_for
 from alsoliked.errors import InputError
 from alsoliked.pipeline.gate import GateError
+from alsoliked.pipeline.publishing import publish
+from alsoliked.pipeline.run import Run
 from alsoliked.report import render
 from alsoliked.settings import Settings
+from alsoliked.settings.loading import load_settings
 from alsoliked.stages import RECOMMENDATIONS
 from alsoliked.store import Store
 from alsoliked.store.pointer import roll_back
@@ -115,6 +120,20 @@ def test_a_stopped_run_names_the_check_and_what_readers_get(show, copy):
     assert alsoliked.open(copy).version.id in page.inner_text("#outcome")
     assert f"1,000 against {RATINGS.height:,}" in page.inner_text("#checks li.bad")
     assert "recipe ridge → walk" in page.inner_text("#changed")
+
+
+def test_a_run_that_was_let_through_or_is_being_redone_is_not_called_good(show, copy):
+    with pytest.raises(GateError):
+        alsoliked.run(SAMPLE / "ratings/dt=2025-03-01", out=copy, date="2025-03-08")
+    settings = load_settings(None, {"out": copy, "input.paths": SAMPLE / "ratings/dt=2025-03-01"})
+    run = Run(latest_run(settings, [RECOMMENDATIONS]), engine_for(settings), date(2025, 3, 8))
+    publish(run)
+    assert show(copy).inner_text("h1") == "Published despite the gate"
+    with run.task("sum"):
+        run.discard(["sum"])
+        page = show(copy)
+    assert page.inner_text("h1") == "Not published yet"
+    assert page.locator("#checks").count() == 0
 
 
 def test_a_run_with_no_recommendations_has_a_report(show, tmp_path):

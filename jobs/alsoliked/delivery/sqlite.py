@@ -4,12 +4,15 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from alsoliked.delivery.database import MARK, WAIT_SECONDS, Contents, Database, quoted
 from alsoliked.errors import AlsolikedError, PermanentError
 
 TYPES = {"id": "text", "json": "text"}
+ROWS_PER_INSERT = 160
+"""Many rows in a statement load faster than one, and older SQLites take at most 999 values."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,9 @@ class Sqlite(Database):
                 execute(f"DELETE FROM {quoted(name)}")
             else:
                 execute(f"CREATE TABLE {quoted(name)} (/* {MARK} */ {table.definition.format(**TYPES)})")
-            for part in parts:
-                insert = f"INSERT INTO {quoted(name)} VALUES ({', '.join('?' * part.width)})"
-                self.connection.executemany(insert, part.iter_rows(buffer_size=10_000))
+            for rows in (batch for part in parts for batch in part.iter_slices(ROWS_PER_INSERT)):
+                slots = ", ".join([f"({', '.join('?' * rows.width)})"] * rows.height)
+                execute(f"INSERT INTO {quoted(name)} VALUES {slots}", list(chain.from_iterable(rows.rows())))
             execute(f"CREATE INDEX {quoted(index)} ON {quoted(name)} (/* {MARK} */ {quoted(table.key)})")
 
 
