@@ -19,10 +19,12 @@ from alsoliked.settings import Settings
 from alsoliked.stages import parts
 from alsoliked.stages.audience import products_of
 from alsoliked.stages.columns import table_rows
-from alsoliked.stages.group_by_user import LARGEST_RATING
 from alsoliked.stages.ids import inverse
 from alsoliked.stages.output import Output
 from alsoliked.stages.rules import Rulebook
+
+LARGEST_RATING = 1e15
+"""No product of such ratings overflows."""
 
 
 @dataclass(frozen=True)
