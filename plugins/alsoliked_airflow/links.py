@@ -34,19 +34,20 @@ class TrackingLink(BaseOperatorLink):
 
 @dataclass
 class TaskProgress(Progress):
-    """Writes each tenth of a stage to the task's log, and gives a cluster job its button."""
+    """Logs each tenth of a local stage. A cluster's engine logs for itself, and its job gets a button."""
 
     operator: Any
     context: Context
     tenths_done: int = 0
+    on_cluster: bool = False
 
     def advance(self, stage: str, share_done: float) -> None:
-        if int(share_done * 10) > self.tenths_done:
+        if not self.on_cluster and int(share_done * 10) > self.tenths_done:
             self.tenths_done = int(share_done * 10)
-            log.info("%s: %.0f%% done", stage, share_done * 100)
+            log.info("%s is %.0f%% done.", stage, share_done * 100)
 
     def submitted(self, stage: str, application_id: str, tracking_url: str) -> None:
-        log.info("Submitted %s. Track it at %s", application_id, tracking_url)
+        self.on_cluster = True
         self.operator.tracking_url = tracking_url
         # Airflow stores links when a task ends, but this one is wanted while it runs.
         self.context["ti"].xcom_push(TrackingLink().xcom_key, tracking_url)

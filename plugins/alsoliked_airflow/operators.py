@@ -86,13 +86,12 @@ class Clean(RunOperator):
 class Stage(RunOperator):
     """Computes the stage that its task id names, on the engine that the config names."""
 
-    ui_color = "#d6e9fb"
     operator_extra_links = (TrackingLink(),)
     tracking_url = ""
 
     def work(self, run: "Run", context: Context) -> dict[str, object]:
         manifest = run.compute(self.task_id, TaskProgress(self, context))
-        log.info("Wrote %s rows in %.1f s. Counters: %s", manifest.rows, manifest.seconds, manifest.counters)
+        log.info("Wrote %s rows in %.1f s.", f"{manifest.rows:,}", manifest.seconds)
         folder = run.folder.location / manifest.attempt
         return {"location": str(folder), "rows": manifest.rows, "bytes": manifest.size}
 

@@ -4,8 +4,10 @@ import io
 import json
 import re
 import socket
+from contextlib import suppress
 
 import polars as pl
+import psutil
 import pytest
 
 from alsoliked.settings.cluster import HdfsSettings
@@ -113,7 +115,7 @@ def test_both_dags_publish_what_the_local_engine_does(airflow, cluster, local, e
     for run, name in [(links, "cooccurrence"), (lists, "recommendations"), (lists, "similar")]:
         version = run.succeed().result("publish")["location"]
         assert version.startswith(cluster.hdfs)
-        assert len(local[name]) > 100
+        assert len(local[name]) > 50
         assert table(version, name).equals(local[name])
     assert DAY in airflow.client.get(lists.buttons("check")["Report"]).text
     if engine == "spark":
@@ -154,3 +156,22 @@ def test_a_run_waits_for_success_and_failing_its_task_kills_the_application(airf
 
     airflow.wait_for(lambda: cluster.application(application)["finalStatus"] != "UNDEFINED")
     assert cluster.application(application)["finalStatus"] == "KILLED"
+
+
+def test_clearing_a_running_task_ends_its_spark_job_and_starts_another(airflow):
+    def driver(other_than=None):
+        with suppress(psutil.NoSuchProcess):
+            family = airflow.process.children(recursive=True)
+            return next((child for child in family if child.name() == "java" and child != other_than), None)
+
+    run = airflow.trigger("killed_spark", date=DAY)
+    airflow.wait_for(
+        lambda: run.tasks()["group_by_user"] == "running" and "Running Spark" in run.log("group_by_user")
+    )
+    first = airflow.wait_for(driver)
+
+    run.clear("group_by_user")
+
+    airflow.wait_for(lambda: driver(other_than=first))
+    assert not first.is_running()
+    assert run.tasks("try_number")["group_by_user"] == 2

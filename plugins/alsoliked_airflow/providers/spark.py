@@ -65,3 +65,8 @@ class ListeningHook(SparkSubmitHook):
                 yield line
 
         super()._process_spark_submit_log(heard())
+
+    def on_kill(self) -> None:
+        """The engine kills a YARN application itself, and needs no `yarn` command for it."""
+        self._yarn_application_id = None
+        super().on_kill()
