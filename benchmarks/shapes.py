@@ -1,5 +1,6 @@
 """Generated rating logs with the sizes and skew of well-known data sets. Seeded, so every machine gets the same."""
 
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -86,3 +87,8 @@ def ratings_file(name: str, *, scrambled: bool = False) -> Path:
         ratings.write_csv(draft)
         draft.rename(path)
     return path
+
+
+if __name__ == "__main__":
+    name = sys.argv[1]
+    print(ratings_file(name.removesuffix("-scrambled"), scrambled=name.endswith("-scrambled")))

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alsoliked.errors import SettingsError
-from alsoliked.recipes import choice
+from alsoliked.pipeline import choice
 from oracle import Dense, assert_best
 from support import lists, published, random_log, run, write_log
 
@@ -137,7 +137,7 @@ def test_exact_ridge_keeps_within_memory(tmp_path):
 
 
 def test_a_setting_that_the_recipe_would_ignore_is_refused(tmp_path):
-    with pytest.raises(SettingsError, match="no setting missing. It belongs to: classic"):
+    with pytest.raises(SettingsError, match=r"no setting missing\. It belongs to: classic"):
         run(write_log(tmp_path / "log.csv", random_log(1)), tmp_path / "out", missing="user-mean")
 
 

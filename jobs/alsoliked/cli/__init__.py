@@ -6,6 +6,7 @@ Commands import what they need when they run, so that `--help` and `status` answ
 import logging
 import os
 import sys
+from collections.abc import Callable
 from importlib.metadata import entry_points
 from typing import Annotated
 
@@ -20,7 +21,7 @@ app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown"
 )
 
-PANELS = {
+PANELS: dict[str, list[Callable[..., None]]] = {
     "Compute": [compute.run, compute.cooccurrence],
     "Read results": [show.show, export.export, export.inspect],
     "Measure": [evaluate.evaluate, evaluate.tune],

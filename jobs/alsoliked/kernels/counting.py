@@ -8,10 +8,7 @@ from alsoliked.kernels import bitsets
 from alsoliked.kernels.bitsets import Bitsets
 from alsoliked.kernels.compiler import Array, grid_for, inline, kernel, prefetch, snap
 from alsoliked.kernels.rows import Rows, frozen
-from alsoliked.kernels.selection import cut, sort_key, threshold
-
-EMPTY = -(2**31)
-"""The key of a cell that no user touched."""
+from alsoliked.kernels.selection import EMPTY, cut, lower_bound, sort_key
 
 
 class Voters(NamedTuple):
@@ -89,49 +86,48 @@ def _count_rows(
             counts[first + row] = 0
         if not light:
             cells = _list_contenders(counts, scale, keep, keys, ties, items)
-        size = _collect(counts, scale, items[:cells], keys, values)
+        _collect(counts, scale, items[:cells], keys, values)
         if not light:
             counts[:] = 0
-        if size > keep:
-            cut(keys[:size], items, values, keep, id_rank, ties)
-            size = keep
+        if cells > keep:
+            cells = cut(keys[:cells], items, values, keep, id_rank, ties)
 
         filled = rows.offsets[row]
-        for index in range(size):
-            rows.items[filled + index], rows.values[filled + index] = items[index], values[index]
-        rows.offsets[row + 1] = filled + size
+        for index in range(cells):
+            if values[index] != 0:
+                rows.items[filled], rows.values[filled] = items[index], values[index]
+                filled += 1
+        rows.offsets[row + 1] = filled
 
 
 @kernel
 def _list_contenders(counts: Array, scale: Array, keep: int, keys: Array, maxima: Array, items: Array) -> int:
-    """The cells that may make the cut. If `keep` groups of cells each have one that reaches a key, so must these."""
-    width, groups, floor = len(scale), 6 * keep, EMPTY + 1
+    """The cells that may make the cut."""
+    width = len(scale)
     for item in range(width):
-        keys[item] = sort_key(counts[item] * scale[item]) if counts[item] != 0 else np.int32(EMPTY)
-    if 2 * groups <= width:
-        maxima[:groups] = EMPTY
-        for start in range(0, width, groups):
-            stretch = keys[start : min(start + groups, width)]
-            for group in range(len(stretch)):
-                maxima[group] = max(maxima[group], stretch[group])
-        floor = max(floor, threshold(maxima[:groups], keep)[0])
+        keys[item] = _key(counts[item], scale[item])
+    floor = lower_bound(keys[:width], keep, maxima)
     listed = np.uint64(0)
     for item in range(width):
-        items[listed] = item
-        listed += np.uint64(keys[item] >= floor)
+        if keys[item] >= floor:
+            items[listed] = item
+            listed += np.uint64(1)
     return int(np.int64(listed))
 
 
 @kernel
-def _collect(counts: Array, scale: Array, items: Array, keys: Array, values: Array) -> int:
-    """Take the listed cells out of `counts`, dropping empty ones from the list."""
-    size = np.uint64(0)
+def _collect(counts: Array, scale: Array, items: Array, keys: Array, values: Array) -> None:
+    """Take the listed cells out of `counts`. One that is listed twice is empty the second time."""
     for index in range(len(items)):
         item = items[index]
-        count, counts[item] = counts[item], 0
-        keys[size], items[size], values[size] = sort_key(count * scale[item]), item, count
-        size += np.uint64(count != 0)
-    return int(np.int64(size))
+        values[index], counts[item] = counts[item], 0
+    for index in range(len(items)):
+        keys[index] = _key(values[index], scale[items[index]])
+
+
+@inline
+def _key(count: float, scale: float) -> np.int32:
+    return sort_key(count * scale) if count != 0 else np.int32(EMPTY)
 
 
 @kernel

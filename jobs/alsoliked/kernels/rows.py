@@ -1,11 +1,14 @@
 """A sparse matrix, row by row: users' histories, items' neighbours, users' lists."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from itertools import pairwise
+from typing import NamedTuple, Self, TypeVarTuple, cast
 
 import numpy as np
 
 from alsoliked.kernels.compiler import Array
+
+Arrays = TypeVarTuple("Arrays")
 
 
 class Rows(NamedTuple):
@@ -61,7 +64,8 @@ class Rows(NamedTuple):
     @classmethod
     def stack(cls, blocks: Iterable["Rows"], entries: int) -> Self:
         """One block under another, holding only one of them at a time. There are at most `entries` in all."""
-        lengths, items, values, filled = [], np.empty(0), np.empty(0), 0
+        lengths: list[Array] = []
+        items, values, filled = np.empty(0), np.empty(0), 0
         for block in blocks:
             if not lengths:
                 items = np.empty(entries, block.items.dtype)
@@ -84,12 +88,12 @@ def index_type(count: int) -> type[np.unsignedinteger]:
     return np.uint16 if count <= 1 << 16 else np.uint32
 
 
-def frozen(*arrays: Array) -> tuple[Array, ...]:
+def frozen(*arrays: *Arrays) -> tuple[*Arrays]:
     """Read-only views. Numba would otherwise compile a kernel twice: for mapped files, and for fresh arrays."""
-    views = tuple(array.view() for array in arrays)
+    views = tuple(cast(Array, array).view() for array in arrays)
     for view in views:
         view.flags.writeable = False
-    return views
+    return cast(tuple[*Arrays], views)
 
 
 def even_cuts(costs: Array, pieces: int) -> list[tuple[int, int]]:
@@ -97,4 +101,4 @@ def even_cuts(costs: Array, pieces: int) -> list[tuple[int, int]]:
     running = np.cumsum(costs, dtype=np.float64)
     inner = np.searchsorted(running, np.arange(1, pieces) * running[-1] / pieces) + 1
     bounds = np.unique([0, *inner, len(costs)]).tolist()
-    return list(zip(bounds, bounds[1:], strict=False))
+    return list(pairwise(bounds))

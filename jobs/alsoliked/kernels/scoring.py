@@ -13,8 +13,10 @@ from alsoliked.kernels.compiler import Array, grid_for, inline, kernel, prefetch
 from alsoliked.kernels.eligibility import Eligibility, enter, leave, note_listed, permits
 from alsoliked.kernels.lists import NO_REASON, REASONS, Lists
 from alsoliked.kernels.rows import Rows, frozen
+from alsoliked.kernels.selection import threshold
 
 SMALLEST_SCORE = 1e-300
+SCOUTED_CANDIDATES = 1000
 UNLISTED = -1
 
 
@@ -53,16 +55,21 @@ class Shortlist(NamedTuple):
     reasons: Array
     gifts: Array
     """What each reason gave."""
+    maxima: Array
     id_rank: Array
 
 
 def best_items(products: Products, scoring: Scoring, rules: Eligibility, id_rank: Array, top: int) -> Lists:
     lists, width = Lists.empty(products.terms.height, top), len(id_rank)
     shortlist = Shortlist(
-        np.full(width, UNLISTED, np.int16),
-        *(np.zeros(top, kind) for kind in (np.int16, np.int32, np.float64)),
-        *(np.zeros((top, REASONS), kind) for kind in (np.int32, np.float64)),
-        *frozen(id_rank),
+        slots=np.full(width, UNLISTED, np.int16),
+        ranking=np.zeros(top, np.int16),
+        items=np.zeros(top, np.int32),
+        scores=np.zeros(top),
+        reasons=np.zeros((top, REASONS), np.int32),
+        gifts=np.zeros((top, REASONS)),
+        maxima=np.zeros(1 << (4 * top).bit_length(), np.float32),
+        id_rank=frozen(id_rank)[0],
     )
     _best_items(products, int(scoring), rules, np.zeros(width), np.zeros((width, 2)), shortlist, lists)
     return lists
@@ -145,7 +152,7 @@ def _shortlist(
 ) -> int:
     """Leaves `sums` clear, but for the shortlisted items."""
     terms, (offsets, all_items, all_weights) = products.terms, products.rows
-    found, floor = 0, SMALLEST_SCORE
+    found, floor = 0, SMALLEST_SCORE if every_item else _first_floor(products, user, rules, sums, best)
     if every_item:
         for item in range(len(sums)):
             if permits(rules, item):
@@ -163,7 +170,7 @@ def _shortlist(
             if best.slots[item] == UNLISTED and permits(rules, item):
                 found = _offer(best, found, item, sums[item], sums)
                 if found == len(best.ranking):
-                    floor = best.scores[best.ranking[found - 1]] * (1 - 1e-10)
+                    floor = max(floor, best.scores[best.ranking[found - 1]] * (1 - 1e-10))
             if best.slots[item] == UNLISTED:
                 sums[item] = 0
             else:
@@ -174,6 +181,27 @@ def _shortlist(
                     terms.values[term] * all_weights[start + index],
                 )
     return found
+
+
+@kernel
+def _first_floor(products: Products, user: int, rules: Eligibility, sums: Array, best: Shortlist) -> float:
+    """A score that enough of the first candidates reach. Offers are slow, and this spares most of them."""
+    terms, (offsets, all_items, _), maxima = products.terms, products.rows, best.maxima
+    maxima[:] = 0
+    looked, last_group, barred = 0, np.uint32(len(maxima) - 1), rules.barred
+    for row in terms.items[terms.offsets[user] : terms.offsets[user + 1]]:
+        if looked > SCOUTED_CANDIDATES or rules.max_per_category:
+            break
+        items = all_items[offsets[row] : offsets[row + 1]]
+        for index in range(len(items)):
+            item = items[
+                index
+            ]  # An item is always in the same group, so the groups' maxima are of different items.
+            score = np.float32(0 if barred[item] else sums[item])
+            maxima[item & last_group] = max(maxima[item & last_group], score)
+        looked += len(items)
+    key, _ = threshold(maxima.view(np.int32), len(best.ranking))
+    return max(float(np.int32(key).view(np.float32)) * (1 - 1e-6), SMALLEST_SCORE)
 
 
 @inline

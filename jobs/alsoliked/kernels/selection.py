@@ -1,9 +1,13 @@
 """Keeping the best few of many. Ties go to the smaller item id, which `id_rank` gives for each item."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from alsoliked.kernels.compiler import Array, inline, kernel
 from alsoliked.kernels.rows import Rows, frozen, offsets_of
+
+EMPTY = -(2**31)
+"""The key of an entry that is never kept."""
 
 
 @inline
@@ -35,23 +39,49 @@ def threshold(keys: Array, count: int) -> tuple[int, int]:
 
 
 @kernel
+def lower_bound(keys: Array, keep: int, maxima: Array) -> int:
+    """A key that the `keep` largest reach, and few others: the `keep`-th largest of the maxima of some groups."""
+    groups = 3 * keep + 32 - 3 * keep % 32
+    if len(keys) < 2 * groups:
+        return max(threshold(keys, keep)[0], EMPTY + 1)
+    maxima[:groups] = EMPTY
+    for start in range(0, len(keys), groups):
+        stretch = keys[start : start + groups]
+        for group in range(len(stretch)):
+            maxima[group] = max(maxima[group], stretch[group])
+    return max(threshold(maxima[:groups], keep)[0], EMPTY + 1)
+
+
+@kernel
 def cut(keys: Array, items: Array, values: Array, keep: int, id_rank: Array, ties: Array) -> int:
-    """Move the `keep` entries with the largest keys to the front. Returns a key that none of those is below."""
-    floor, reaching = threshold(keys, keep)
+    """Move the `keep` entries with the largest keys to the front, but no empty one. Returns how many there are."""
+    size = _sift(keys, lower_bound(keys, keep, ties), keys, items, values)
+    if size > keep:
+        floor, _ = threshold(keys[:size], keep)
+        size = _sift(keys[:size], floor, keys, items, values)
+        if size > keep:
+            for index in range(size):
+                ties[index] = 1 if keys[index] > floor else -id_rank[items[index]]
+            size = _sift(ties[:size], threshold(ties[:size], keep)[0], keys, items, values)
+    return size
+
+
+@kernel
+def _sift(marks: Array, floor: int, keys: Array, items: Array, values: Array) -> int:
+    """Move the entries whose marks reach the floor to the front. One mask for 32 marks spares mispredictions."""
     size = 0
-    for index in range(len(keys)):
-        key, at = keys[index], np.uint64(size)
-        keys[at], items[at], values[at] = key, items[index], values[index]
-        size += key >= floor
-    if reaching > keep:
-        for index in range(size):
-            ties[index] = 1 if keys[index] > floor else -id_rank[items[index]]
-        last, _ = threshold(ties[:size], keep)
-        size = 0
-        for index in range(reaching):
-            keys[size], items[size], values[size] = keys[index], items[index], values[index]
-            size += ties[index] >= last
-    return floor
+    for start in range(0, len(marks), 32):
+        stretch, passing = marks[start : start + 32], np.uint32(0)
+        for index in range(len(stretch)):
+            passing = np.uint32(
+                passing | np.uint32(np.uint32(stretch[index] >= np.int32(floor)) << np.uint32(index))
+            )
+        while passing:
+            entry, place = np.uint64(start + trailing_zeros(passing)), np.uint64(size)
+            keys[place], items[place], values[place] = keys[entry], items[entry], values[entry]
+            passing = np.uint32(passing & (passing - 1))
+            size += 1
+    return size
 
 
 def strongest(rows: Rows, strengths: Array, keep: int, id_rank: Array, *, ranked: bool = False) -> Rows:
@@ -86,8 +116,7 @@ def _strongest(
             entry = np.uint64(start + index)
             keys[index], items[index], positions[index] = sort_key(strengths[entry]), all_items[entry], entry
         if size > keep:
-            cut(keys[:size], items, positions, keep, id_rank, ties)
-            size = keep
+            size = cut(keys[:size], items, positions, keep, id_rank, ties)
         for index in range(size if ranked else 0):
             ties[index] = id_rank[items[index]]
         for index in range(size):

@@ -15,12 +15,8 @@ log = logging.getLogger(__name__)
 def resolve_paths(paths: dict[str, Any]) -> dict[str, Any]:
     """Bare paths are on Hadoop's default file system, if that is HDFS and the input is not on this machine."""
     first, namenode = paths["input.paths"][0], site_properties().get("fs.defaultFS", "")
-    if (
-        not namenode.startswith("hdfs://")
-        or "://" in first
-        or glob.glob(first)
-        or os.environ.get("MAHOUT_LOCAL")
-    ):  # noqa: PTH207
+    is_local = bool(glob.glob(first))  # noqa: PTH207
+    if not namenode.startswith("hdfs://") or "://" in first or is_local or os.environ.get("MAHOUT_LOCAL"):
         return paths
     log.info("Paths are taken to be on %s.", namenode)
     home = PurePosixPath("/user", os.environ.get("HADOOP_USER_NAME") or getpass.getuser())

@@ -117,7 +117,7 @@ class Run:
 
     def settled(self, inputs: dict[str, Output]) -> Settings:
         """The settings with the recipe's choices filled in, which takes the figures of `group_by_user`."""
-        from alsoliked.recipes.choice import settle, vet
+        from alsoliked.pipeline.choice import settle, vet
 
         start, memory = self.start(), self.engine.capacity().memory
         vet(self.settings, start.source)

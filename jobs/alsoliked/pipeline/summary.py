@@ -46,7 +46,8 @@ def summary(run: RunFolder) -> Iterator[str]:
         figures = verdict.figures
         yield (
             f"Lists      {figures['recommendations']:,.0f} recommendations for {figures['users_served']:,.0f} users, "
-            f"of {figures['items_covered']:,.0f} different items; {figures['popular_recommendations']:,.0f} are fallbacks"
+            f"of {figures['items_covered']:,.0f} different items; "
+            f"{figures['popular_recommendations']:,.0f} are fallbacks"
         )
     folder = run.store.version_folder(publication.version)
     yield (

@@ -39,8 +39,8 @@ class Survey:
         from alsoliked.metrics import accuracy
 
         before = previous.scan("sample").select("user", known="history", foreseen="recommended")
-        both = self._tables.scan("sample").join(before, on="user")
-        both = both.with_columns(new=pl.col("history").list.set_difference("known")).collect()
+        joined = self._tables.scan("sample").join(before, on="user")
+        both = joined.with_columns(new=pl.col("history").list.set_difference("known")).collect()
         fresh = both["recommended"].list.set_difference(both["foreseen"]).list.len().sum()
         listed = both["recommended"].list.len().sum()
         figures = {"turnover": float(fresh) / float(listed)} if listed else {}

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from alsoliked.engines import Engine
+from alsoliked.pipeline.choice import settle, vet
 from alsoliked.pipeline.execution import execute
 from alsoliked.pipeline.fingerprints import deciding, fingerprint
 from alsoliked.progress import Progress
 from alsoliked.reading import Source
-from alsoliked.recipes.choice import settle, vet
 from alsoliked.settings import Settings
 from alsoliked.stages import RECOMMENDATIONS
 from alsoliked.stages.contract import Context

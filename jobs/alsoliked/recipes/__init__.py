@@ -30,5 +30,5 @@ def recipe_class(settings: Settings) -> type[Recipe]:
 
 
 def recipe_for(settings: Settings) -> Recipe:
-    """The settings must have been through `choice.settle`."""
+    """The settings must have been through `pipeline.choice.settle`."""
     return recipe_class(settings)(settings)

@@ -56,12 +56,13 @@ class Cooccurrence(MahoutRecipe):
 class Tanimoto(MahoutRecipe):
     def weights(self, block: Block) -> Array:
         both, users = block.counts.values, block.totals.diagonal
-        return np.divide(both, block.own(users) + block.other(users) - both)
+        either: Array = block.own(users) + block.other(users) - both
+        return both / either
 
 
 class CityBlock(MahoutRecipe):
     def weights(self, block: Block) -> Array:
-        return np.divide(1, 1 + _squared_distance(block))
+        return _closeness(_squared_distance(block))
 
 
 class LogLikelihood(MahoutRecipe):
@@ -78,8 +79,8 @@ class LogLikelihood(MahoutRecipe):
             - block.own(margins)
             - block.other(margins)
         )
-        ratio = 2 * np.maximum(entropy, 0)
-        return np.divide(ratio, 1 + ratio)
+        weights: Array = 1 - _closeness(2 * np.maximum(entropy, 0))
+        return weights
 
 
 class RatedCosine(MahoutRecipe, Cosine):
@@ -87,6 +88,10 @@ class RatedCosine(MahoutRecipe, Cosine):
 
 
 class Pearson(RatedCosine):
+    def keeps(self, weights: Array) -> Array:
+        # Centred ratings are rounded, which leaves a trace where the true correlation is 0.
+        return np.logical_and(super().keeps(weights), np.abs(weights) > 1e-6)
+
     def adjust_votes(self, votes: Rows, width: int) -> None:
         raters = np.zeros(width)
         np.add.at(raters, votes.items, 1.0)
@@ -100,7 +105,11 @@ class Euclidean(MahoutRecipe):
     compares_ratings = True
 
     def weights(self, block: Block) -> Array:
-        return np.divide(1, 1 + np.sqrt(_squared_distance(block)))
+        return _closeness(np.sqrt(_squared_distance(block)))
+
+
+def _closeness(distance: Array) -> Array:
+    return np.reciprocal(1 + distance, out=distance)
 
 
 def _squared_distance(block: Block) -> Array:

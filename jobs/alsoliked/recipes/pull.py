@@ -23,4 +23,5 @@ def graded(ratings: Rows) -> Array:
 def fading(times: Rows, half_life_days: float) -> Array:
     """Counted back from each user's own latest event, so that someone who has been away keeps their list."""
     latest = np.maximum.reduceat(times.values, times.offsets[:-1])
-    return np.exp2((times.values - times.spread(latest)) / (half_life_days * 86_400))
+    halvings: Array = (times.spread(latest) - times.values) / (half_life_days * 86_400)
+    return np.exp2(-halvings)

@@ -1,15 +1,11 @@
 """Between NumPy, Arrow and Polars without copying, and without the import of pandas that PyArrow's own ways cost."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+import polars as pl
 import pyarrow as pa
 
 from alsoliked.kernels.compiler import Array
 from alsoliked.kernels.rows import Rows
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 def arrow(values: Array) -> pa.Array:
@@ -36,9 +32,7 @@ def numbers(column: pa.ChunkedArray | pa.Array) -> Array:
     return np.from_dlpack(whole(column))
 
 
-def texts(column: pa.ChunkedArray | pa.Array) -> "pl.Series":
-    import polars as pl
-
+def texts(column: pa.ChunkedArray | pa.Array) -> pl.Series:
     return pl.Series(whole(column))
 
 
@@ -49,8 +43,10 @@ def nested(offsets: Array, values: Array | pa.Array) -> pa.Array:
 
 
 def named(items: Array, ids: pa.Array) -> pa.Array:
-    """Numbers as the ids that they stand for."""
-    return pa.DictionaryArray.from_arrays(arrow(items.astype(np.int32, copy=False)), ids, safe=False)
+    """Numbers as the ids that they stand for. Parquet stores a dictionary whole, so it must be used often to pay."""
+    if len(items) >= 8 * len(ids):
+        return pa.DictionaryArray.from_arrays(arrow(items.astype(np.int32, copy=False)), ids, safe=False)
+    return texts(ids).gather(items).to_arrow(compat_level=pl.CompatLevel.newest())
 
 
 def rows_table(rows: Rows) -> pa.Table:

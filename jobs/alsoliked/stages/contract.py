@@ -13,7 +13,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, SupportsFloat, TypeVar
 
 from alsoliked.settings import Settings
 from alsoliked.stages.output import Output
@@ -41,7 +41,7 @@ class Part(NamedTuple):
     path: str
     """`table/name.arrow`, or `table/name.parquet` for what gets published."""
     table: pa.Table
-    figures: Mapping[str, float] = {}
+    figures: Mapping[str, SupportsFloat] = {}
 
 
 @dataclass(frozen=True)

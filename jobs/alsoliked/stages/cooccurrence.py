@@ -111,9 +111,10 @@ class Cooccurrence(RecipeStage[tuple[int, int]]):
         if too_large or updates > MAX_UPDATES:
             longest = self.grouped.output.largest("longest_history")
             raise SettingsError(
-                f"This would take {updates:.1e} updates and store up to {cells:.1e} counts ({12 * cells / 1e9:,.0f} GB); "
-                f"the limits are {MAX_UPDATES:.0e} and {MAX_UNCUT_CELLS:.0e}. The longest history has {longest:,.0f} "
-                "items. Remove such users from the input, or use a recipe that keeps only the nearest items."
+                f"This would take {updates:.1e} updates and store up to {cells:.1e} counts "
+                f"({12 * cells / 1e9:,.0f} GB); the limits are {MAX_UPDATES:.0e} and {MAX_UNCUT_CELLS:.0e}. "
+                f"The longest history has {longest:,.0f} items. Remove such users from the input, "
+                "or use a recipe that keeps only the nearest items."
             )
 
 

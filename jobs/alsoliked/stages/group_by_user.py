@@ -139,7 +139,8 @@ class GroupByUser(Stage[tuple[int, Split]]):
         names = [
             file.name for file in folder.entries() if file.name.endswith(".arrow") and file.name[0].isdigit()
         ]
-        ids, rows, by_chunk = pl.Series(dtype=pl.String), np.zeros(0), {}
+        ids, by_chunk = pl.Series(dtype=pl.String), dict[str, Array]()
+        rows: Array = np.zeros(0)
         for start in range(0, len(names), 8):  # A few at a time, so that memory follows the catalogue's size.
             chunks = {name: parts.decode((folder / name).read()) for name in names[start : start + 8]}
             known = len(ids)

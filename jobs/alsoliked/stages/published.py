@@ -1,6 +1,7 @@
 """The tables that `sum` writes for people to read, and the figures that the gate needs about them."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -33,7 +34,9 @@ def user_tables(name: str, audience: Audience, lists: Lists, from_history: Array
             item=named(listed.items, item_ids),
             score=listed.values,
             source=named(popular, SOURCES),
-            because=nested(offsets_of(sum(given.view(np.uint8).T)), named(reasons[given], item_ids)),
+            because=nested(
+                offsets_of(reduce(np.add, given.view(np.uint8).T)), named(reasons[given], item_ids)
+            ),
         ),
         {
             "rows": len(rank),

@@ -97,20 +97,16 @@ class Rulebook:
     def for_users(self, user_ids: pa.Array, seen: Rows) -> Eligibility:
         barred = ~self.eligible if self.only_pairs is None else np.ones(len(self.eligible), bool)
         exceptions = self._by_user(self.only_pairs, user_ids)
+        seen = self._by_user(None, user_ids) if self.settings.rules.allow_seen else seen
         return Eligibility(
-            barred,
-            *(
-                _bare(rows.offsets, rows.items)
-                for rows in (
-                    exceptions.where(self.eligible[exceptions.items]),
-                    self._by_user(None, user_ids) if self.settings.rules.allow_seen else seen,
-                    self._by_user(self.blocked_pairs, user_ids),
-                    self._categories,
-                )
-            ),
-            self.settings.rules.max_per_category or 0,
-            barred.copy(),
-            np.zeros(self._categories.items.max(initial=0) + 1, np.int32),
+            barred_for_all=barred,
+            exceptions=exceptions.where(self.eligible[exceptions.items]).frozen(),
+            seen=_bare(seen.offsets, seen.items),
+            blocked=self._by_user(self.blocked_pairs, user_ids),
+            categories=self._categories,
+            max_per_category=self.settings.rules.max_per_category or 0,
+            barred=barred.copy(),
+            category_load=np.zeros(self._categories.items.max(initial=0) + 1, np.int32),
         )
 
     @cached_property

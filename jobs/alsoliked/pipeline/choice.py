@@ -33,7 +33,8 @@ def settle(
         exact_bytes = ExactRidge.BYTES_PER_CELL * items**2
         if solver == "exact" and exact_bytes > memory:
             raise SettingsError(
-                f"Exact ridge on {items:,.0f} items needs {exact_bytes / 2**30:,.1f} GB. Raise memory, or set solver to local."
+                f"Exact ridge on {items:,.0f} items needs {exact_bytes / 2**30:,.1f} GB. "
+                "Raise memory, or set solver to local."
             )
         if (
             not solver

@@ -1,0 +1,97 @@
+"""Everything else that users wait for: `python everything_else.py [GROUP...]`."""
+
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from stopwatch import ALSOLIKED, HERE, Timing, shape_file, timed, warm_up
+
+Rows = Iterator[tuple[str, object]]
+_numbers = itertools.count()
+
+
+def run(scratch: Path, source: Path, *words: str, command: str = "run") -> Timing:
+    return timed(ALSOLIKED, command, source, "--out", scratch / str(next(_numbers)), *words)
+
+
+def recipes(scratch: Path) -> Rows:
+    for shape, recipe in [
+        *itertools.product(["small", "films", "shop"], ["cosine", "auto"]),
+        ("small", "classic"),
+    ]:
+        yield f"`{recipe}` on {shape}", run(scratch, shape_file(shape), "--recipe", recipe)
+
+
+def mahout(scratch: Path) -> Rows:
+    bare = scratch / "films.txt"
+    with bare.open("wb") as file:
+        subprocess.run(["tail", "-n", "+2", shape_file("films")], stdout=file, check=True)
+    for name in ("COSINE", "LOGLIKELIHOOD"):
+        words = ["-i", bare, "-o", scratch / name, "-s", f"SIMILARITY_{name}"]
+        yield (
+            f"`mahout recommenditembased`, {name.lower()}, on films",
+            timed(ALSOLIKED, "mahout", "recommenditembased", *words),
+        )
+
+
+def two_jobs(scratch: Path) -> Rows:
+    yield "`cooccurrence` on films", run(scratch, shape_file("films"), command="cooccurrence")
+    yield (
+        "SciPy's `B.T @ B` on films, not stored",
+        timed(sys.executable, HERE / "peers.py", "scipy", shape_file("films"), ""),
+    )
+
+
+def growth(scratch: Path) -> Rows:
+    for shape in ("films-tenth", "films"):
+        yield f"`cosine` on {shape}", run(scratch, shape_file(shape), "--recipe", "cosine")
+    with (pairs := scratch / "pairs.csv").open("w") as file:
+        file.writelines(f"{item // 2},{item}\n" for item in range(2_000_000))
+    yield "`auto` on two million items in disjoint pairs", run(scratch, pairs)
+
+
+def memory(scratch: Path) -> Rows:
+    roots = []
+    for limit in ("16GB", "1GB"):
+        roots.append(scratch / limit)
+        words = ["--out", roots[-1], "--recipe", "cosine", "--set", f"memory={limit}"]
+        yield (
+            f"`cosine` on netflix, `memory = {limit}`",
+            timed(ALSOLIKED, "run", shape_file("netflix"), *words),
+        )
+    digest = ["sh", "-c", '"$0" export "$1" | LC_ALL=C sort | cksum', ALSOLIKED]
+    yield "The lists are the same", len({subprocess.check_output([*digest, root]) for root in roots}) == 1
+
+
+def reading_results(scratch: Path) -> Rows:
+    timed(ALSOLIKED, "run", shape_file("shop"), "--out", root := scratch / "shop", "--recipe", "cosine")
+    for words in (["--help"], ["status", root], ["show", root, "--user", "765432"]):
+        yield f"`{words[0]}`, with a million users", f"{timed(ALSOLIKED, *words).seconds:.2f} s"
+    for form in ("csv", "jsonl", "mahout"):
+        rate = 10 / timed(ALSOLIKED, "export", root, "--format", form).seconds
+        yield f"`export --format {form}` of 10 million rows", f"{rate:.1f} million rows a second"
+
+
+def compiling(scratch: Path) -> Rows:
+    os.environ["NUMBA_CACHE_DIR"] = str(scratch / "cache")
+    sample = HERE.parent / "include/sample_data/ratings"
+    yield "The first run, which compiles, on the sample", run(scratch, sample)
+    yield "The second", run(scratch, sample)
+    del os.environ["NUMBA_CACHE_DIR"]
+
+
+GROUPS = {
+    group.__name__: group for group in (recipes, mahout, two_jobs, growth, memory, reading_results, compiling)
+}
+
+if __name__ == "__main__":
+    warm_up()
+    print("| What | Measured |\n|---|---|")
+    for group in sys.argv[1:] or GROUPS:
+        with tempfile.TemporaryDirectory() as folder:
+            for what, measured in GROUPS[group](Path(folder)):
+                print(f"| {what} | {measured} |", flush=True)
