@@ -108,9 +108,15 @@ def local(tmp_path_factory):
     }
 
 
+@pytest.fixture(scope="module")
+def runs(airflow):
+    """All at once, because a job spends much of its time waiting."""
+    return {dag: airflow.trigger(dag, date=DAY) for dag in ("hadoop", "hadoop_links", "spark", "spark_links")}
+
+
 @pytest.mark.parametrize("engine", ["hadoop", "spark"])
-def test_both_dags_publish_what_the_local_engine_does(airflow, cluster, local, engine):
-    lists, links = (airflow.trigger(dag, date=DAY) for dag in (engine, f"{engine}_links"))
+def test_both_dags_publish_what_the_local_engine_does(airflow, cluster, runs, local, engine):
+    lists, links = runs[engine], runs[f"{engine}_links"]
 
     for run, name in [(links, "cooccurrence"), (lists, "recommendations"), (lists, "similar")]:
         version = run.succeed().result("publish")["location"]
