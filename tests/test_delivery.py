@@ -8,7 +8,6 @@ import sqlite3
 import subprocess
 import tempfile
 import threading
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -86,9 +85,10 @@ class Database:
 
 @pytest.fixture
 def postgres(server):
-    name = f"test_{uuid.uuid4().hex}"
-    Database(f"{server}/postgres").query(f"CREATE DATABASE {name}")
-    return Database(f"{server}/{name}")
+    database = Database(f"{server}/postgres")
+    database.query("DROP SCHEMA IF EXISTS public, lists CASCADE; CREATE SCHEMA public")
+    database.query("GRANT USAGE ON SCHEMA public TO public")
+    return database
 
 
 @pytest.fixture
