@@ -63,8 +63,8 @@ def test_day_and_month_are_settled_by_any_later_date_or_by_the_setting(read):
     assert column(read, "date", ["01/01/2021"] * 30_000 + ["01/02/2021", "13/02/2021"])[-2] == february
     assert column(read, "date", ["01/02/2021", "01/13/2021"])[0] == january
     assert column(read, "date", ["01/02/2021"], date_order="day-first") == [february]
-    for values in (["01/02/2021"], ["13/01/2021", "01/13/2021"]):
-        with pytest.raises(InputError, match=r"line 2: the time .*input\.date_order"):
+    for values in (["01/01/2021", "01/02/2021"], ["13/01/2021", "01/13/2021"]):
+        with pytest.raises(InputError, match=r"line 3: the time .*input\.date_order"):
             column(read, "date", values)
 
 

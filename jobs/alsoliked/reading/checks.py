@@ -9,11 +9,13 @@ from alsoliked.reading.source import Layout, Source
 from alsoliked.reading.times import DAY_AND_MONTH, to_times
 
 MAX_ID_BYTES = 16_384
+MAX_RATING = 1e15
+"""Far beyond any real count or price, and small enough that no product of ratings overflows."""
 USER, ITEM, RATING, TIME = (pl.col(role) for role in ("user", "item", "rating", "time"))
 FLAWS = {
     "user": USER.str.len_bytes() > MAX_ID_BYTES,
     "item": ITEM.str.len_bytes() > MAX_ID_BYTES,
-    "rating": ~RATING.is_finite().fill_null(False),
+    "rating": ~RATING.is_between(-MAX_RATING, MAX_RATING).fill_null(False),
     "time": TIME.is_null(),
 }
 
@@ -68,6 +70,8 @@ def _explanation(column: pl.Series) -> pl.Expr:
         return pl.lit(f"the {column.name} id is longer than the limit of {MAX_ID_BYTES:,} bytes")
     value = pl.lit(column.cast(pl.String).fill_null(""))
     why = pl.when(value.str.contains(torn)).then(pl.lit(doubt)).otherwise(pl.lit(cause))
+    if column.name == "rating":
+        why = pl.when(RATING.is_finite()).then(pl.lit(f"is past the limit of {MAX_RATING:g}")).otherwise(why)
     return pl.format(f"the {column.name} '{{}}' {{}}", value.str.head(40), why)
 
 

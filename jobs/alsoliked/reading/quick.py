@@ -54,6 +54,7 @@ def _table(data: bytes, layout: Layout, types: Types) -> pl.DataFrame | None:
     )
     if any(table[name].count() for at, name in enumerate(names) if at % step):
         return None
+    may_be_padded = table[names[-1]].has_nulls()
     if table[names[0]].has_nulls():
         table = table.filter(pl.any_horizontal(pl.all().is_not_null()))
     if layout.format in ("netflix", "mahout"):  # Their rows may be short.
@@ -61,7 +62,7 @@ def _table(data: bytes, layout: Layout, types: Types) -> pl.DataFrame | None:
     elif separator == " " and any(column.has_nulls() for column in table):
         is_regular = False
     else:
-        is_regular = not (quoted or table[names[-1]].has_nulls()) or _is_well_formed(data, layout)
+        is_regular = not (quoted or may_be_padded) or _is_well_formed(data, layout)
     if not is_regular:
         return None
     frame = table.select(list(types))
