@@ -92,6 +92,8 @@ def airflow(cluster, root, start_airflow, tmp_path_factory):
 def table(version, name):
     parts = (locate(str(version), HdfsSettings()) / name).walk()
     rows = pl.concat(pl.read_parquet(io.BytesIO(file.read())) for file, _ in parts)
+    if name == "cooccurrence":
+        rows = rows.explode("others", "counts")
     return rows.sort(rows.columns[:2])
 
 
@@ -168,7 +170,8 @@ def test_clearing_a_running_task_ends_its_spark_job_and_starts_another(airflow):
     def driver(other_than=None):
         with suppress(psutil.NoSuchProcess):
             family = airflow.process.children(recursive=True)
-            return next((child for child in family if child.name() == "java" and child != other_than), None)
+            drivers = (child for child in family if "org.apache.spark.deploy.SparkSubmit" in child.cmdline())
+            return next((child for child in drivers if child != other_than), None)
 
     run = airflow.trigger("killed_spark", date=DAY)
     airflow.wait_for(
