@@ -48,9 +48,9 @@ class ClusterSettings(Section, frozen=True):
     """The HDFS folder for what travels with jobs. By default `.alsoliked` in the user's home."""
     streaming_jar: FilePath | None = None
     """By default it is looked for under `HADOOP_HOME`."""
-    hadoop: dict[str, str] = {}  # noqa: RUF012
+    hadoop: dict[str, str] = {}
     """Hadoop properties for each job, which override ours."""
-    spark: dict[str, str] = {}  # noqa: RUF012
+    spark: dict[str, str] = {}
     """Spark properties for each application, which override ours."""
     spark_master: str | None = None
     """By default `yarn` for a store on HDFS, and `local[*]` for one on this machine."""
