@@ -14,17 +14,14 @@ from alsoliked.kernels.compiler import Array
 from alsoliked.kernels.lists import NO_REASON, Lists, fill
 from alsoliked.kernels.rows import Rows
 from alsoliked.kernels.scoring import best_items
+from alsoliked.reading.checks import MAX_RATING
 from alsoliked.recipes import recipe_for
 from alsoliked.settings import Settings
-from alsoliked.stages import parts
 from alsoliked.stages.audience import products_of
-from alsoliked.stages.columns import table_rows
 from alsoliked.stages.ids import inverse
+from alsoliked.stages.multiply import stacked_relations
 from alsoliked.stages.output import Output
 from alsoliked.stages.rules import Rulebook
-
-LARGEST_RATING = 1e15
-"""No product of such ratings overflows."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +50,8 @@ class Model:
     def _history(self, basket: Mapping[str, float]) -> Rows:
         """An item that the version does not know has no relations, and is passed over."""
         for item, rating in basket.items():
-            if not abs(rating) <= LARGEST_RATING:
-                raise InputError(
-                    f"Item {item} has the rating {rating}, and the limit is ±{LARGEST_RATING:g}."
-                )
+            if not abs(rating) <= MAX_RATING:
+                raise InputError(f"Item {item} has the rating {rating}, and the limit is ±{MAX_RATING:g}.")
         numbers = np.flatnonzero(self.items["item"].is_in(list(basket)).to_numpy())
         ratings = [basket[item] for item in self.items["item"].gather(numbers)]
         return Rows(np.array([0, len(numbers)]), numbers.astype(np.uint32), np.array(ratings, np.float64))
@@ -84,9 +79,7 @@ class Model:
 
     @cached_property
     def _relations(self) -> Rows:
-        stored = self.files.parts("relations")
-        blocks = (table_rows(parts.load(self.files, block)) for block in stored)
-        return Rows.stack(blocks, sum(int(block.figures["rows"]) for block in stored))
+        return stacked_relations(self.files)
 
     @cached_property
     def _largest_weight(self) -> float:
@@ -98,6 +91,4 @@ class Model:
 
     @cached_property
     def _popularity(self) -> Array:
-        users = self.items["users"].to_numpy()
-        ranking = np.lexsort((self._id_rank, -users))
-        return ranking[(users > 0)[ranking]].astype(np.int32)
+        return self._rulebook.by_popularity(self.items["users"].to_numpy(), self._id_rank)

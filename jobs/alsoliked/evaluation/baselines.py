@@ -17,7 +17,6 @@ from alsoliked.stages.audience import products_of
 from alsoliked.stages.columns import ranks, texts, whole
 from alsoliked.stages.multiply import stacked_relations
 from alsoliked.stages.rules import Rulebook
-from alsoliked.stages.sum import by_popularity
 
 MAX_UPDATES = 3e10
 """About half a minute."""
@@ -78,7 +77,7 @@ def _lists(
     """Under the same rules as the recipe's lists, and filled with popular items like them."""
     grouped, frames = holdout.train.grouped, []
     rulebook = Rulebook.load(settings, holdout.train.trials.latest["multiply"][1].folder)
-    ranking, _ = by_popularity(grouped, rulebook)
+    ranking = rulebook.by_popularity(grouped.item_totals()[0], grouped.id_rank)
     for part in grouped.parts:
         user_ids = whole(grouped.users(part)["id"])
         rules = rulebook.for_users(user_ids, grouped.seen(part))

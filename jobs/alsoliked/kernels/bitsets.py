@@ -14,6 +14,7 @@ from alsoliked.kernels.rows import Rows, frozen
 
 STEP = 16
 """Bitsets grow by this many words, which the vectorised loop takes without a remainder."""
+STEP_BYTES = 8 * STEP
 MAX_WORDS = 512
 LANE = MAX_WORDS + 8
 """The distance between lanes of counters: a constant, so that the compiler can see they do not overlap."""
@@ -25,6 +26,8 @@ class Bitsets(NamedTuple):
     starts: Array
     """For each user, and one past the last: where their words begin, and where their other items do."""
     words: Array
+    order: Array
+    """The users by the size of their bitsets. Taken in this order, they spill less and loops are predictable."""
 
 
 def pack(histories: Rows, max_bytes: float) -> Bitsets:
@@ -36,7 +39,8 @@ def pack(histories: Rows, max_bytes: float) -> Bitsets:
         step_cost += step_cost // 2
     words = np.zeros(starts[-1, 0], np.uint64)
     _pack(*arrays, starts, words)
-    return Bitsets(*frozen(starts, words))
+    order = np.argsort(np.diff(starts[:, 0]).astype(np.uint16), kind="stable").astype(np.uint32)
+    return Bitsets(*frozen(starts, words, order))
 
 
 @kernel
@@ -56,10 +60,12 @@ def _measure(offsets: Array, items: Array, step_cost: int, starts: Array) -> int
 
 @kernel
 def _pack(offsets: Array, items: Array, starts: Array, words: Array) -> None:
+    """Within a step, neighbouring items take the same bit of neighbouring bytes, so their counters are in order."""
     for user in range(len(offsets) - 1):
-        own = words[starts[user, 0] :]
+        own = words[starts[user, 0] :].view(np.uint8)
         for item in items[offsets[user] : starts[user, 1]]:
-            own[item >> 6] |= np.uint64(1) << np.uint64(item & 63)
+            step, place = divmod(item, 8 * STEP_BYTES)
+            own[step * STEP_BYTES + place % STEP_BYTES] |= 1 << (place // STEP_BYTES)
 
 
 @inline
@@ -84,10 +90,13 @@ def spill_nibbles(nibbles: Array, octets: Array, width: int) -> None:
 
 @inline
 def spill_octets(octets: Array, counts: Array, width: int) -> None:
-    """`counts` must reach to the end of the last word."""
+    """`counts` must reach to the end of the last step."""
     counters = octets.view(np.uint8)
-    for index in range(8 * width):
+    for step in range(width // STEP):
         for lane in range(8):
-            counts[np.uint64(8 * index + lane)] += counters[np.uint64(8 * lane * LANE + index)]
+            start = 8 * lane * LANE + step * STEP_BYTES
+            source, target = counters[start : start + STEP_BYTES], counts[(8 * step + lane) * STEP_BYTES :]
+            for index in range(len(source)):
+                target[index] += np.int32(source[index])
     for lane in range(8):
         octets[lane * LANE : lane * LANE + width] = 0

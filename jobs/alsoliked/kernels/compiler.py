@@ -64,6 +64,15 @@ def snap(value: float, grid: float) -> float:
     return (value + grid) - grid
 
 
+@inline
+def add_products(sums: Array, items: Array, values: Array, factor: float, grid: float, buffer: Array) -> None:
+    """sums[items] += factor * values, in fixed point. Multiplying first, apart from the scatter, is vectorised."""
+    for index in range(len(items)):
+        buffer[index] = snap(factor * values[index], grid)
+    for index in range(len(items)):
+        sums[items[index]] += buffer[index]
+
+
 @cache
 def _say(message: str) -> None:
     log.info(message)

@@ -6,7 +6,7 @@ import numpy as np
 
 from alsoliked.kernels import bitsets
 from alsoliked.kernels.bitsets import Bitsets
-from alsoliked.kernels.compiler import Array, grid_for, inline, kernel, prefetch, snap
+from alsoliked.kernels.compiler import Array, add_products, grid_for, inline, kernel, prefetch
 from alsoliked.kernels.rows import Rows, frozen
 from alsoliked.kernels.selection import EMPTY, cut, lower_bound, sort_key
 
@@ -81,7 +81,7 @@ def _count_rows(
         if not light and len(voters.bitsets.words):
             _add_bitsets(voters, holders.items[start:stop], scratch)
         else:
-            cells = _add_histories(voters, holders, start, stop, light, counts, items)
+            cells = _add_histories(voters, holders, start, stop, light, scratch)
         if not diagonal:
             counts[first + row] = 0
         if not light:
@@ -105,7 +105,7 @@ def _list_contenders(counts: Array, scale: Array, keep: int, keys: Array, maxima
     """The cells that may make the cut."""
     width = len(scale)
     for item in range(width):
-        keys[item] = _key(counts[item], scale[item])
+        keys[item] = _unless_empty(sort_key(counts[item] * scale[item]), counts[item])
     floor = lower_bound(keys[:width], keep, maxima)
     listed = np.uint64(0)
     for item in range(width):
@@ -121,20 +121,22 @@ def _collect(counts: Array, scale: Array, items: Array, keys: Array, values: Arr
     for index in range(len(items)):
         item = items[index]
         values[index], counts[item] = counts[item], 0
+        keys[index] = sort_key(values[index] * scale[item])
     for index in range(len(items)):
-        keys[index] = _key(values[index], scale[items[index]])
+        keys[index] = _unless_empty(keys[index], values[index])
 
 
 @inline
-def _key(count: float, scale: float) -> np.int32:
-    return sort_key(count * scale) if count != 0 else np.int32(EMPTY)
+def _unless_empty(key: np.int32, count: float) -> np.int32:
+    return np.int32(key | (EMPTY if count == 0 else 0))  # An empty cell's key is 0 until now.
 
 
 @kernel
 def _add_histories(
-    voters: Voters, holders: Rows, start: int, stop: int, light: bool, counts: Array, touched: Array
+    voters: Voters, holders: Rows, start: int, stop: int, light: bool, scratch: Scratch
 ) -> int:
     offsets, items, values = voters.histories
+    counts, touched, buffer = scratch.counts, scratch.items, scratch.values
     users, rated, listed = holders.items, len(values) > 0, np.uint64(0)
     largest = 0.0 if rated else 1.0
     for own_value in holders.values[start:stop]:
@@ -147,6 +149,7 @@ def _add_histories(
         soon = offsets[users[min(holder + 6, len(users) - 1)]]
         prefetch(items, soon)
         prefetch(items, soon + 16)
+        prefetch(values, soon)
 
         user = users[holder]
         history = items[offsets[user] : offsets[user + 1]]
@@ -155,10 +158,8 @@ def _add_histories(
             touched[listed + np.uint64(index)] = history[index]
         listed += np.uint64(len(history))
         if rated:
-            weight *= holders.values[holder]
-            ratings = values[offsets[user] :]
-            for index in range(len(history)):
-                counts[history[index]] += snap(weight * ratings[index], grid)
+            factor = weight * holders.values[holder]
+            add_products(counts, history, values[offsets[user] :], factor, grid, buffer)
         else:
             _add_to_each(counts, history, weight)
     return int(np.int64(listed))
@@ -167,7 +168,7 @@ def _add_histories(
 @kernel
 def _add_bitsets(voters: Voters, users: Array, scratch: Scratch) -> None:
     offsets, items, _ = voters.histories
-    starts, words = voters.bitsets
+    starts, words, _ = voters.bitsets
     last, nibble_width, octet_width = len(users) - 1, 0, 0
     for index, user in enumerate(users):
         later, soon = users[min(index + 8, last)], users[min(index + 3, last)]

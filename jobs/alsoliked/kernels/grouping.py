@@ -108,13 +108,13 @@ def _column_moments(items: Array, values: Array, grids: Array, sums: Array) -> N
         sums[item, 1] += snap(np.float64(values[entry]) ** 2, grids[item, 1])
 
 
-def holders(histories: Rows, first: int, counts: Array) -> Rows:
-    """For `len(counts)` items from `first` on, the users who have each, with their values if histories have any."""
+def holders(histories: Rows, order: Array, first: int, counts: Array) -> Rows:
+    """For `len(counts)` items from `first` on, the users who have each, in `order`, with their values if any."""
     offsets = np.zeros(len(counts) + 2, np.int64)
     np.cumsum(counts, out=offsets[2:])
     users = np.empty(offsets[-1], np.uint32)
     values = np.empty(offsets[-1] if len(histories.values) else 0, np.float32)
-    _holders(*frozen(*histories), first, first + len(counts), offsets[1:], users, values)
+    _holders(*frozen(*histories, order), first, first + len(counts), offsets[1:], users, values)
     return Rows(offsets[:-1], users, values)
 
 
@@ -123,13 +123,14 @@ def _holders(
     offsets: Array,
     items: Array,
     ratings: Array,
+    order: Array,
     first: int,
     stop: int,
     cursors: Array,
     users: Array,
     values: Array,
 ) -> None:
-    for user in range(len(offsets) - 1):
+    for user in order:
         entry, end = offsets[user], offsets[user + 1]
         beyond = end
         while beyond - entry > 8:

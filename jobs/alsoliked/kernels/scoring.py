@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels.compiler import Array, grid_for, inline, kernel, prefetch, snap
+from alsoliked.kernels.compiler import Array, add_products, grid_for, inline, kernel, prefetch, snap
 from alsoliked.kernels.eligibility import Eligibility, enter, leave, note_listed, permits
 from alsoliked.kernels.lists import NO_REASON, REASONS, Lists
 from alsoliked.kernels.rows import Rows, frozen
@@ -44,6 +44,19 @@ class Products(NamedTuple):
     offsets: Array
 
 
+class Tally(NamedTuple):
+    """Working space, with a place for each item of the catalogue."""
+
+    sums: Array
+    divisors: Array
+    buffer: Array
+    hits: Array
+
+
+def _tally(width: int) -> Tally:
+    return Tally(np.zeros(width), np.zeros((width, 2)), np.empty(width), np.empty(width + 1, np.uint32))
+
+
 class Shortlist(NamedTuple):
     """The best candidates so far. Each has a slot; `ranking` holds the slots, best first."""
 
@@ -71,15 +84,14 @@ def best_items(products: Products, scoring: Scoring, rules: Eligibility, id_rank
         maxima=np.zeros(1 << (4 * top).bit_length(), np.float32),
         id_rank=frozen(id_rank)[0],
     )
-    _best_items(products, int(scoring), rules, np.zeros(width), np.zeros((width, 2)), shortlist, lists)
+    _best_items(products, int(scoring), rules, _tally(width), shortlist, lists)
     return lists
 
 
 def all_scores(products: Products, scoring: Scoring, user: int, width: int) -> Array:
     """One user's score for every item, seen or not."""
-    sums = np.zeros(width)
-    _add_up(products, user, int(scoring), sums, np.zeros((width, 2)))
-    return sums + float(products.offsets[user])
+    _add_up(products, user, int(scoring), tally := _tally(width))
+    return tally.sums + float(products.offsets[user])
 
 
 @kernel
@@ -87,18 +99,17 @@ def _best_items(
     products: Products,
     scoring: int,
     rules: Eligibility,
-    sums: Array,
-    divisors: Array,
+    tally: Tally,
     best: Shortlist,
     lists: Lists,
 ) -> None:
-    top = len(best.ranking)
+    top, sums = len(best.ranking), tally.sums
     for user in range(len(lists.sizes)):
         enter(rules, user)
         size, passed_over = 0, True
         while passed_over and size < top:  # Only a category that fills up makes for another round.
-            _add_up(products, user, scoring, sums, divisors)
-            found = _shortlist(products, user, scoring == Scoring.OFFSET_SUM.value, rules, sums, best)
+            _add_up(products, user, scoring, tally)
+            found = _shortlist(products, user, scoring == Scoring.OFFSET_SUM.value, rules, tally, best)
             passed_over = False
             for slot in best.ranking[:found]:
                 item = best.items[slot]
@@ -119,7 +130,8 @@ def _best_items(
 
 
 @kernel
-def _add_up(products: Products, user: int, scoring: int, sums: Array, divisors: Array) -> None:
+def _add_up(products: Products, user: int, scoring: int, tally: Tally) -> None:
+    sums, divisors = tally.sums, tally.divisors
     terms, (offsets, all_items, all_weights) = products.terms, products.rows
     grid, last = grid_for(products.bounds[user]), len(terms.items) - 1
     own = range(terms.offsets[user], terms.offsets[user + 1])
@@ -132,8 +144,7 @@ def _add_up(products: Products, user: int, scoring: int, sums: Array, divisors: 
 
         start, stop = offsets[terms.items[term]], offsets[terms.items[term] + 1]
         items, weights, factor = all_items[start:stop], all_weights[start:stop], terms.values[term]
-        for index in range(len(items)):
-            sums[items[index]] += snap(factor * weights[index], grid)
+        add_products(sums, items, weights, factor, grid, tally.buffer)
         for index in range(len(items) if scoring == Scoring.AVERAGE.value else 0):
             divisors[items[index], 0] += snap(abs(products.masses[start + index]), grid)
             divisors[items[index], 1] += 1
@@ -148,10 +159,11 @@ def _add_up(products: Products, user: int, scoring: int, sums: Array, divisors: 
 
 @kernel
 def _shortlist(
-    products: Products, user: int, every_item: bool, rules: Eligibility, sums: Array, best: Shortlist
+    products: Products, user: int, every_item: bool, rules: Eligibility, tally: Tally, best: Shortlist
 ) -> int:
     """Leaves `sums` clear, but for the shortlisted items."""
     terms, (offsets, all_items, all_weights) = products.terms, products.rows
+    sums, hits = tally.sums, tally.hits
     found, floor = 0, SMALLEST_SCORE if every_item else _first_floor(products, user, rules, sums, best)
     if every_item:
         for item in range(len(sums)):
@@ -162,12 +174,9 @@ def _shortlist(
     for term in range(terms.offsets[user], terms.offsets[user + 1]):
         start = offsets[terms.items[term]]
         items = all_items[start : offsets[terms.items[term] + 1]]
-        for index in range(len(items)):
+        for index in hits[: _clear_below(floor, items, sums, hits)]:
             item = items[index]
-            if sums[item] < floor:
-                sums[item] = 0
-                continue
-            if best.slots[item] == UNLISTED and permits(rules, item):
+            if best.slots[item] == UNLISTED and sums[item] >= floor and permits(rules, item):
                 found = _offer(best, found, item, sums[item], sums)
                 if found == len(best.ranking):
                     floor = max(floor, best.scores[best.ranking[found - 1]] * (1 - 1e-10))
@@ -181,6 +190,18 @@ def _shortlist(
                     terms.values[term] * all_weights[start + index],
                 )
     return found
+
+
+@inline
+def _clear_below(floor: float, items: Array, sums: Array, hits: Array) -> int:
+    """Lists the places of the others in `hits`, with no branch to mispredict. Positive floats sort as their bits do."""
+    count, bits, floor_bits = np.uint64(0), sums.view(np.int64), np.float64(floor).view(np.int64)
+    for index in range(len(items)):
+        item = items[index]
+        passes = np.int64(bits[item] >= floor_bits)
+        bits[item], hits[count] = bits[item] & -passes, index
+        count += np.uint64(passes)
+    return int(np.int64(count))
 
 
 @kernel
@@ -197,8 +218,9 @@ def _first_floor(products: Products, user: int, rules: Eligibility, sums: Array,
             item = items[
                 index
             ]  # An item is always in the same group, so the groups' maxima are of different items.
-            score = np.float32(0 if barred[item] else sums[item])
-            maxima[item & last_group] = max(maxima[item & last_group], score)
+            score, highest = np.float32(sums[item]), maxima[item & last_group]
+            if not barred[item]:
+                maxima[item & last_group] = score if score > highest else highest
         looked += len(items)
     key, _ = threshold(maxima.view(np.int32), len(best.ranking))
     return max(float(np.int32(key).view(np.float32)) * (1 - 1e-6), SMALLEST_SCORE)

@@ -82,7 +82,7 @@ def _checked(key: str, value: Any, folder: Path) -> object:
     if isinstance(KEYS.get(".".join(key.split(".")[:2])), inspect.DictType) and key not in KEYS:
         return str(value).lower() if isinstance(value, bool) else str(value)  # A Hadoop or Spark property.
     if key not in KEYS:
-        names = {name.rpartition(".")[2]: name for name in KEYS} | {name: name for name in KEYS}
+        names = {name.rpartition(".")[2]: name for name in reversed(KEYS)} | {name: name for name in KEYS}
         nearest = difflib.get_close_matches(key.lower(), names, n=1, cutoff=0)[0]
         raise SettingsError(f"There is no setting {key!r}. Did you mean {names[nearest]!r}?")
 

@@ -38,10 +38,14 @@ class Cooccurrence(RecipeStage[tuple[int, int]]):
         reach = np.minimum(reach, users * (self.settings.max_history or self.grouped.width))
         cells = np.minimum(reach, min(self.keep, self.grouped.width))
         self._refuse_the_impossible(reach.sum(), cells.sum())
-        seconds = (reach + 5 * np.minimum(reach, self.grouped.width) + 100 * users) / UPDATES_PER_SPLIT
+        # Each split looks through all users for its items, so the more users there are, the larger splits must be.
+        budget = max(UPDATES_PER_SPLIT, 3000 * self.grouped.output.total("users"))
+        seconds = (reach + 5 * np.minimum(reach, self.grouped.width) + 100 * users) / budget
         memory = (48 * cells + 16 * users) / min(self.context.room, 128 << 20)
         costs = np.maximum(seconds, memory)
-        return even_cuts(costs, self.context.pieces(costs.sum(), at_most=1))
+        return even_cuts(costs, self.context.pieces(costs.sum(), at_most=1))[
+            ::-1
+        ]  # The long tail takes longest.
 
     def map(self, split: tuple[int, int]) -> Iterator[Part]:
         (first, stop), totals = split, self.totals()
@@ -53,7 +57,10 @@ class Cooccurrence(RecipeStage[tuple[int, int]]):
 
     def _strongest_counts(self, first: int, stop: int) -> Rows:
         voters, totals, id_rank = self.voters(), self.totals(), self.grouped.id_rank
-        users, reach = holders(voters.histories, first, totals.users[first:stop]), totals.reach[first:stop]
+        users, reach = (
+            holders(voters.histories, voters.bitsets.order, first, totals.users[first:stop]),
+            totals.reach[first:stop],
+        )
         diagonal, width = self.recipe.keeps_diagonal, len(id_rank)
         if (scale := self.recipe.scale(totals)) is not None:
             return count_rows(voters, users, first, reach, scale, self.keep, id_rank, diagonal)

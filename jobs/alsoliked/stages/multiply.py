@@ -125,8 +125,9 @@ class Multiply(RecipeStage[Split]):
 
 
 def stacked_relations(normalized: Output) -> Rows:
-    blocks = (table_rows(parts.load(normalized, part)) for part in normalized.parts("relations"))
-    return Rows.stack(blocks, int(normalized.total("rows")))
+    stored = normalized.parts("relations")
+    blocks = (table_rows(parts.load(normalized, part)) for part in stored)
+    return Rows.stack(blocks, sum(int(part.figures["rows"]) for part in stored))
 
 
 def _lists_table(lists: Lists) -> pa.Table:

@@ -86,6 +86,11 @@ class Rulebook:
     def eligible(self) -> Array:
         return self.items["eligible"].to_numpy()
 
+    def by_popularity(self, users: Array, id_rank: Array) -> Array:
+        """The eligible items, those with most users first."""
+        ranking = np.lexsort((id_rank, -users))
+        return ranking[(self.eligible & (users > 0))[ranking]].astype(np.int32)
+
     def served(self, user_ids: pa.Array) -> Array:
         """Which of these users get a list."""
         served = np.ones(len(user_ids), bool)

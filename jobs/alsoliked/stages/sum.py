@@ -20,7 +20,6 @@ from alsoliked.stages import parts, published
 from alsoliked.stages.audience import Audience
 from alsoliked.stages.columns import numbers, rows_table, table_rows, whole
 from alsoliked.stages.contract import Part, side_table
-from alsoliked.stages.grouped import Grouped
 from alsoliked.stages.multiply import stored_lists
 from alsoliked.stages.output import Output, Receipt
 from alsoliked.stages.recipe_stage import RecipeStage
@@ -98,11 +97,6 @@ class Sum(RecipeStage[list[Receipt]]):
 
     @side_table
     def popularity(self) -> tuple[Array, Array]:
-        return by_popularity(self.grouped, self.rulebook())
-
-
-def by_popularity(grouped: Grouped, rulebook: Rulebook) -> tuple[Array, Array]:
-    """The eligible items, those with most users first, and every item's number of users."""
-    users, _ = grouped.item_totals()
-    ranking = np.lexsort((grouped.id_rank, -users))
-    return ranking[(rulebook.eligible & (users > 0))[ranking]].astype(np.int32), users
+        """The popular items in order, and every item's number of users."""
+        users, _ = self.grouped.item_totals()
+        return self.rulebook().by_popularity(users, self.grouped.id_rank), users
