@@ -109,7 +109,8 @@ class Euclidean(MahoutRecipe):
 
 
 def _closeness(distance: Array) -> Array:
-    return np.reciprocal(1 + distance, out=distance)
+    closeness: Array = 1 / (1 + distance)
+    return closeness
 
 
 def _squared_distance(block: Block) -> Array:
