@@ -92,9 +92,7 @@ def airflow(cluster, root, start_airflow, tmp_path_factory):
 def table(version, name):
     parts = (locate(str(version), HdfsSettings()) / name).walk()
     rows = pl.concat(pl.read_parquet(io.BytesIO(file.read())) for file, _ in parts)
-    if name == "cooccurrence":
-        rows = rows.explode("others", "counts")
-    return rows.sort(rows.columns[:2])
+    return rows.sort("item" if name == "cooccurrence" else rows.columns[:2])
 
 
 @pytest.fixture(scope="module")

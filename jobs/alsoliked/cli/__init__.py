@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that `--help` and `status` answer at once.
 """
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -50,6 +52,9 @@ def main() -> None:
     log.setLevel(logging.INFO)
     # Our threads share out the work themselves, and idle BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing Numba makes a million objects that live to the end. Collecting among them costs half a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except AlsolikedError as error:

@@ -18,7 +18,7 @@ STEP_BYTES = 8 * STEP
 MAX_WORDS = 512
 LANE = MAX_WORDS + 8
 """The distance between lanes of counters: a constant, so that the compiler can see they do not overlap."""
-STEP_COST = 12
+STEP_COST = 8
 """Adding one step of a bitset takes about as long as this many single updates."""
 
 

@@ -2,10 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from alsoliked.kernels.compiler import Array, inline, kernel
-from alsoliked.kernels.rows import Rows
+from alsoliked.kernels.rows import Rows, span
 
 
 class Eligibility(NamedTuple):
@@ -25,23 +23,23 @@ class Eligibility(NamedTuple):
 
 @kernel
 def enter(rules: Eligibility, user: int) -> None:
-    for item in rules.exceptions.items[_span(rules.exceptions, user)]:
+    for item in rules.exceptions.items[span(rules.exceptions, user)]:
         rules.barred[item] = False
-    for item in rules.seen.items[_span(rules.seen, user)]:
+    for item in rules.seen.items[span(rules.seen, user)]:
         rules.barred[item] = True
-    for item in rules.blocked.items[_span(rules.blocked, user)]:
+    for item in rules.blocked.items[span(rules.blocked, user)]:
         rules.barred[item] = True
 
 
 @kernel
 def leave(rules: Eligibility, user: int, listed: Array) -> None:
     for rows in (rules.exceptions, rules.seen, rules.blocked):
-        for item in rows.items[_span(rows, user)]:
+        for item in rows.items[span(rows, user)]:
             rules.barred[item] = rules.barred_for_all[item]
     for item in listed:
         rules.barred[item] = rules.barred_for_all[item]
         if rules.max_per_category:
-            for category in rules.categories.items[_span(rules.categories, item)]:
+            for category in rules.categories.items[span(rules.categories, item)]:
                 rules.category_load[category] = 0
 
 
@@ -50,7 +48,7 @@ def permits(rules: Eligibility, item: int) -> bool:
     if rules.barred[item]:
         return False
     if rules.max_per_category:
-        for category in rules.categories.items[_span(rules.categories, item)]:
+        for category in rules.categories.items[span(rules.categories, item)]:
             if rules.category_load[category] >= rules.max_per_category:
                 return False
     return True
@@ -60,10 +58,5 @@ def permits(rules: Eligibility, item: int) -> bool:
 def note_listed(rules: Eligibility, item: int) -> None:
     rules.barred[item] = True
     if rules.max_per_category:
-        for category in rules.categories.items[_span(rules.categories, item)]:
+        for category in rules.categories.items[span(rules.categories, item)]:
             rules.category_load[category] += 1
-
-
-@inline
-def _span(rows: Rows, row: int) -> slice:
-    return slice(rows.offsets[row], rows.offsets[np.int64(row) + 1])

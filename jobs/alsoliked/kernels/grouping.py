@@ -27,6 +27,15 @@ def _group(keys: Array, order: Array, offsets: Array, grouped: Array) -> None:
         cursors[key] += 1
 
 
+def in_order(rows: Rows, width: int) -> Rows:
+    """Each row by item number, whatever order its entries were found in."""
+    owners = rows.spread(np.arange(rows.height, dtype=np.uint32))
+    if np.all((rows.items[1:] > rows.items[:-1]) | (owners[1:] != owners[:-1])):
+        return rows
+    order, _ = group(owners, rows.height, order=group(rows.items, width)[0])
+    return Rows(rows.offsets, take(rows.items, order), take(rows.values, order))
+
+
 def take(values: Array, positions: Array) -> Array:
     """`values[positions]`, without NumPy's copy of the positions as 64-bit integers."""
     taken = np.empty(len(positions), values.dtype)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self, TypeVarTuple, cast
 
 import numpy as np
 
-from alsoliked.kernels.compiler import Array
+from alsoliked.kernels.compiler import Array, inline
 
 Arrays = TypeVarTuple("Arrays")
 
@@ -75,6 +75,12 @@ class Rows(NamedTuple):
             filled += len(block.items)
             lengths.append(block.lengths())
         return cls(offsets_of(np.concatenate(lengths)), items[:filled], values[:filled])
+
+
+@inline
+def span(rows: Rows, row: int) -> slice:
+    """A row's entries, for use inside kernels."""
+    return slice(rows.offsets[row], rows.offsets[np.int64(row) + 1])
 
 
 def offsets_of(lengths: Array) -> Array:

@@ -15,7 +15,7 @@ from alsoliked.stages.output import Output
 EXACT_ITEMS = 5_000
 LOCAL_ITEMS = 100_000
 LOCAL_PAIRS = 1e9
-"""Up to these sizes each form of ridge takes seconds. Pairs are the sum of squared history lengths."""
+"""Up to these sizes each form of ridge takes seconds. Pairs are the sum of squared history lengths, once capped."""
 STICKINESS = 1.25
 """Last night's choice stays until the data is this many times past a boundary."""
 

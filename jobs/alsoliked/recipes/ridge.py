@@ -14,7 +14,7 @@ import numpy as np
 
 from alsoliked.errors import SettingsError
 from alsoliked.kernels.compiler import Array
-from alsoliked.kernels.grouping import group
+from alsoliked.kernels.grouping import in_order
 from alsoliked.kernels.regression import regress
 from alsoliked.kernels.rows import Rows
 from alsoliked.kernels.selection import strongest
@@ -93,12 +93,11 @@ class LocalRidge(Ridge):
     def solve(
         self, block: Block, penalties: Array, evidence: Callable[[], Evidence], id_rank: Array
     ) -> Iterator[Edges]:
-        (voters, holders), counts = evidence(), block.counts
-        candidates = counts.spread(np.arange(counts.height, dtype=np.uint32))
-        # In the order of their numbers, so that rounding does not depend on the order in which they were found.
-        order, _ = group(candidates, counts.height, order=group(counts.items, len(penalties))[0])
-        counts = Rows(counts.offsets, counts.items[order].astype(np.uint32), counts.values[order])
-        halves, candidates = regress(counts, holders, voters.weights, penalties) / 2, candidates + block.first
+        # In order, so that rounding does not depend on how the neighbours were found.
+        (voters, holders), counts = evidence(), in_order(block.counts, len(penalties))
+        counts = counts._replace(items=counts.items.astype(np.uint32))
+        candidates = counts.spread(np.arange(counts.height, dtype=np.uint32)) + block.first
+        halves = regress(counts, holders, voters.weights, penalties) / 2
         yield Edges(counts.items, candidates, halves)
         # The exact inverse is symmetric, so each weight is also an estimate of the opposite one. They are averaged.
         diagonal = block.totals.diagonal + penalties

@@ -63,10 +63,10 @@ def table_rows(stored: pa.Table) -> Rows:
     return Rows(numbers(items.offsets), numbers(items.values), values).frozen()
 
 
-def narrowed(values: Array) -> Array:
-    """Single precision where that loses nothing, as with stars and plain counts."""
-    with np.errstate(over="ignore"):
-        narrow = values.astype(np.float32)
+def narrowed(values: Array, kind: type[np.number] = np.float32) -> Array:
+    """In a smaller type where that loses nothing, as with stars and plain counts."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        narrow = values.astype(kind)
     return narrow if np.array_equal(narrow, values) else values
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from alsoliked.errors import SettingsError
 from alsoliked.kernels.counting import Voters, count_rows
-from alsoliked.kernels.grouping import column_moments, column_sums, holders
+from alsoliked.kernels.grouping import column_moments, column_sums, holders, in_order
 from alsoliked.kernels.rows import Rows, even_cuts
 from alsoliked.kernels.selection import strongest
 from alsoliked.recipes import Block, Totals
@@ -85,7 +85,7 @@ class Cooccurrence(RecipeStage[tuple[int, int]]):
         return Rows.stack(starmap(by_formula, cuts), int(np.minimum(cells, self.keep).sum()))
 
     def stored(self, first: int, counts: Rows) -> Part:
-        stored = rows_table(counts.with_values(narrowed(counts.values)))
+        stored = rows_table(counts.with_values(narrowed(counts.values, np.uint16)))
         return Part(f"counts/{first:010}.arrow", stored, {"first": first, "rows": len(counts.items)})
 
     @property
@@ -129,7 +129,7 @@ class WholeRows(Cooccurrence):
     """The second job of the two-job variant, whose rows are published as they are."""
 
     def stored(self, first: int, counts: Rows) -> Part:
-        ids = self.grouped.item_ids
+        ids, counts = self.grouped.item_ids, in_order(counts, self.grouped.width)
         rows = table(
             item=ids[first : first + counts.height],
             others=nested(counts.offsets, named(counts.items, ids)),

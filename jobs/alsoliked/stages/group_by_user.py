@@ -1,15 +1,12 @@
 """Stage 1: the log becomes each user's history, and ids become dense numbers.
 
-    map      a split of the input  ─►  its rows, keyed by a hash of the user
-    reduce   one key's rows        ─►  user: item, item, …   with repeats resolved
-
-Items are numbered by their rows in the input, most first, so the numbering depends on the data alone.
+map      a split of the input  ─►  its rows, keyed by a hash of the user
+reduce   one key's rows        ─►  user: item, item, …   with repeats resolved
 """
 
 import io
 import math
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,20 +17,16 @@ from alsoliked.kernels.compiler import Array
 from alsoliked.kernels.grouping import column_sums, group, resolve_repeats, take
 from alsoliked.kernels.rows import Rows, index_type
 from alsoliked.reading.rows import BAD, Split, read_split, split_source
+from alsoliked.recipes.recipe import HEAVY_USER_CAP
 from alsoliked.stages import parts
 from alsoliked.stages.columns import arrow, narrowed, nested, numbers, table, texts, whole
 from alsoliked.stages.contract import Keyed, Part, Stage, side_table
 from alsoliked.stages.ids import inverse, number, stable_hashes
+from alsoliked.stages.item_numbers import Numbering, chunk_items, number_items
 from alsoliked.stages.output import Output
 
 SPLIT_BYTES = 16 << 20
 ROWS_PER_KEY = 1_000_000
-
-
-class Numbering(NamedTuple):
-    items: pa.Table
-    by_chunk: dict[str, Array]
-    """From each chunk's own item numbers to the catalogue's."""
 
 
 class GroupByUser(Stage[tuple[int, Split]]):
@@ -57,37 +50,33 @@ class GroupByUser(Stage[tuple[int, Split]]):
             if rows.bad.height:
                 yield Part(f"bad_rows/{chunk}.arrow", rows.bad.to_arrow())
             items, item_ids = number(frame["item"])
-            yield Part(
-                f"chunk_items/{chunk}.arrow",
-                table(id=item_ids.to_arrow(), rows=np.bincount(items, minlength=len(item_ids))),
-                {"input_rows": frame.height}
-                | {f"dropped: {why}": count for why, count in rows.dropped.items()},
-            )
+            dropped = {f"dropped: {why}": count for why, count in rows.dropped.items()}
+            yield chunk_items(chunk, items, item_ids, {"input_rows": frame.height} | dropped)
+            for key, batch in self._by_key(frame, items.astype(index_type(len(item_ids)))):
+                yield Keyed(key, batch.replace_schema_metadata({"chunk": chunk}))
 
-            users, user_ids = number(frame["user"])
-            user_keys = (stable_hashes(user_ids.to_arrow()) % np.uint64(self.keys)).astype(np.uint32)
-            user_order, user_offsets = group(user_keys, self.keys)
-            user_ids, places = user_ids.gather(user_order).to_arrow(), inverse(user_order)
-            order, offsets = group(take(user_keys, users), self.keys)
-            columns = {"item": items.astype(index_type(len(item_ids)))}
-            columns |= {"rating": narrowed(frame["rating"].to_numpy())} if "rating" in frame else {}
-            columns |= {"time": frame["time"].to_numpy()} if "time" in frame else {}
-            for key in range(self.keys):
-                own, (first, stop) = (
-                    order[offsets[key] : offsets[key + 1]],
-                    user_offsets[key : key + 2].tolist(),
+    def _by_key(self, frame: pl.DataFrame, items: Array) -> Iterator[Keyed]:
+        """Each batch names its users once, and its items by their numbers in the chunk."""
+        users, user_ids = number(frame["user"])
+        user_keys = (stable_hashes(user_ids.to_arrow()) % np.uint64(self.keys)).astype(np.uint32)
+        user_order, user_offsets = group(user_keys, self.keys)
+        user_ids, places = user_ids.gather(user_order).to_arrow(), inverse(user_order)
+        order, offsets = group(take(user_keys, users), self.keys)
+        columns = {"item": items}
+        columns |= {"rating": narrowed(frame["rating"].to_numpy())} if "rating" in frame else {}
+        columns |= {"time": frame["time"].to_numpy()} if "time" in frame else {}
+        for key in range(self.keys):
+            own, (first, stop) = (
+                order[offsets[key] : offsets[key + 1]],
+                user_offsets[key : key + 2].tolist(),
+            )
+            if len(own) or (key == 0 and frame.height):  # Key 0 stores the catalogue.
+                own_users = (take(places, take(users, own)) - first).astype(np.int32)
+                batch = table(
+                    user=pa.DictionaryArray.from_arrays(arrow(own_users), user_ids[first:stop], safe=False),
+                    **{name: take(values, own) for name, values in columns.items()},
                 )
-                if len(own) or (
-                    key == 0 and frame.height
-                ):  # Key 0 stores the catalogue, so it is never idle.
-                    own_users = (take(places, take(users, own)) - first).astype(np.int32)
-                    batch = table(
-                        user=pa.DictionaryArray.from_arrays(
-                            arrow(own_users), user_ids[first:stop], safe=False
-                        ),
-                        **{name: take(values, own) for name, values in columns.items()},
-                    )
-                    yield Keyed(key, batch.replace_schema_metadata({"chunk": chunk}))
+                yield Keyed(key, batch)
 
     def reduce(self, key: int, batches: Iterable[pa.Table]) -> Iterator[Part]:
         catalogue = self.numbering().items
@@ -134,31 +123,7 @@ class GroupByUser(Stage[tuple[int, Split]]):
 
     @side_table
     def numbering(self) -> Numbering:
-        """Every reducer works out the same catalogue from the items that each map call saw."""
-        folder = self.context.folder / "chunk_items"
-        names = [
-            file.name for file in folder.entries() if file.name.endswith(".arrow") and file.name[0].isdigit()
-        ]
-        ids, by_chunk = pl.Series(dtype=pl.String), dict[str, Array]()
-        rows: Array = np.zeros(0)
-        for start in range(0, len(names), 8):  # A few at a time, so that memory follows the catalogue's size.
-            chunks = {name: parts.decode((folder / name).read()) for name in names[start : start + 8]}
-            known = len(ids)
-            places, ids = number(
-                pl.concat([ids, *(texts(chunk["id"]) for chunk in chunks.values())], rechunk=True)
-            )
-            rows = np.bincount(
-                places, np.concatenate([rows, *(numbers(chunk["rows"]) for chunk in chunks.values())])
-            )
-            ends = np.cumsum([len(chunk) for chunk in chunks.values()])
-            by_chunk.update(zip(chunks, np.split(places[known:], ends[:-1]), strict=True))
-        by_id = ids.arg_sort().to_numpy()
-        id_rank = np.argsort(-rows[by_id], kind="stable").astype(np.int32)
-        new = inverse(by_id[id_rank])
-        return Numbering(
-            table(id=ids.gather(by_id[id_rank]).to_arrow(), id_rank=id_rank),
-            {name.removesuffix(".arrow"): take(new, places) for name, places in by_chunk.items()},
-        )
+        return number_items(self.context.folder)
 
     def accept(self, output: Output) -> None:
         kept, bad = output.total("input_rows"), output.total(f"dropped: {BAD}")
@@ -193,7 +158,7 @@ def _stored(file: str, user_ids: pa.Array, histories: Rows, times: Array, width:
     yield Part(
         f"histories/{file}",
         table(items=nested(histories.offsets, histories.items.astype(index_type(width)))),
-        {"ratings": len(histories.items), "pairs": np.square(lengths, dtype=np.float64).sum()},
+        {"ratings": len(histories.items), "pairs": np.square(np.minimum(lengths, HEAVY_USER_CAP)).sum()},
     )
     yield Part(
         f"ratings/{file}",

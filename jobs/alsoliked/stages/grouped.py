@@ -43,6 +43,10 @@ class Grouped:
 
     def item_totals(self) -> tuple[Array, Array]:
         """For each item: its users, and the sum of their histories' lengths."""
+        return self._item_totals
+
+    @cached_property
+    def _item_totals(self) -> tuple[Array, Array]:
         users, reach = np.zeros(self.width, np.int64), np.zeros(self.width)
         for part in self.parts:
             totals = self._table("totals", part)

@@ -1,0 +1,44 @@
+"""What a whole run is too small, or too lucky, to reach."""
+
+import numpy as np
+import polars as pl
+from numpy.testing import assert_array_equal
+
+from alsoliked.kernels import bitsets
+from alsoliked.kernels.counting import Voters, count_rows
+from alsoliked.kernels.grouping import holders
+from alsoliked.kernels.rows import Rows, frozen
+from alsoliked.kernels.scoring import Scoring, all_scores
+from alsoliked.stages import ids
+from alsoliked.stages.audience import products_of
+
+FAR = 2**31 + 5
+
+
+def far_out(values, kind):
+    """Untouched zeros take no memory."""
+    array = np.zeros(FAR + len(values), kind)
+    array[FAR:] = values
+    return array
+
+
+def test_positions_past_two_to_the_31():
+    offsets, items = FAR + np.array([0, 2, 5]), far_out([0, 1, 0, 1, 2], np.uint16)
+    histories = Rows(offsets, items, np.empty(0, np.float32)).frozen()
+    voters = Voters(histories, *frozen(np.ones(2)), bitsets.pack(histories, 1e9), 1.0)
+    users = holders(histories, voters.bitsets.order, 0, np.array([2, 2, 1]))
+    counts = count_rows(
+        voters, users, 0, np.array([5.0, 5, 3]), np.ones(3), 3, np.arange(3, dtype=np.int32), True
+    )
+    assert_array_equal(counts.values, [2, 2, 1, 2, 2, 1, 1, 1, 1])
+
+    relations = Rows(offsets, items, far_out([1, 2, 3, 4, 5], np.float32))
+    pulls = Rows(np.array([0, 2]), np.array([0, 1]), np.array([1.0, 10.0]))
+    assert_array_equal(all_scores(products_of(pulls, None, relations, 5), Scoring.SUM, 0, 3), [31, 42, 50])
+
+
+def test_ids_that_share_a_hash_stay_apart(monkeypatch):
+    real = pl.Series.hash
+    monkeypatch.setattr(pl.Series, "hash", lambda texts, seed: real(texts, seed) * (seed > 0))
+    numbers, distinct = ids.number(pl.Series(["b", "a", "b"]))
+    assert (numbers.tolist(), distinct.to_list()) == ([0, 1, 0], ["b", "a"])
