@@ -2,9 +2,9 @@
 
 import ast
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import packages_distributions
-from threading import Barrier
 
 from alsoliked.engines.cluster import shipping
 
@@ -26,14 +26,14 @@ def test_every_library_that_a_task_may_import_is_shipped():
 
 
 def test_two_runs_that_pack_at_once_leave_one_archive_that_later_runs_reuse(cluster):
-    archive, both_packing = cluster.folder() / "code.tar", Barrier(2, timeout=30)
+    archive, packed = cluster.folder() / "code.tar", []
 
     def gather(folder):
         folder.mkdir()
-        both_packing.wait()
+        packed.append(folder)
+        time.sleep(1)
 
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(shipping.cached, [archive] * 2, [gather] * 2)) == [str(archive)] * 2
-    [stored] = archive.parent.entries()
     shipping.cached(archive, gather)
-    assert archive.stat() == stored
+    assert archive.stat() and len(packed) == 1

@@ -13,6 +13,7 @@ import urllib3
 from alsoliked.errors import AlsolikedError, PermanentError, SettingsError
 from alsoliked.settings.cluster import HdfsSettings
 
+SEND_BYTES = 1 << 20
 TIMEOUT = urllib3.Timeout(connect=10, read=120)
 RETRIES = urllib3.Retry(total=2, connect=1, allowed_methods=["GET"], redirect=False)
 NOT_ACTIVE = {"StandbyException", "ObserverRetryOnActiveException"}
@@ -74,7 +75,10 @@ class WebHdfs:
         if settings.password and host in {urlsplit(own).netloc for own in settings.urls}:
             headers |= urllib3.make_headers(basic_auth=f"{settings.user}:{settings.password}")
         pool = _pool(os.getpid(), settings.verify, settings.cert, settings.key)
-        data: Any = body  # Any buffer will do, though urllib3's annotation has only bytes.
+        # In pieces, because the timeout is for each send, and a whole large file takes longer.
+        view = memoryview(body or b"")
+        headers["Content-Length"] = str(view.nbytes)
+        data: Any = [view[start : start + SEND_BYTES] for start in range(0, view.nbytes, SEND_BYTES)] or None
         response = pool.request(method, url, body=data, headers=headers, redirect=False)
         if response.status >= 400:
             raise self._failure(response, host, path)

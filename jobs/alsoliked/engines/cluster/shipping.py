@@ -9,7 +9,6 @@ import sys
 import sysconfig
 import tarfile
 import tempfile
-import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -20,7 +19,6 @@ from urllib.parse import quote
 
 import alsoliked
 from alsoliked.engines.cluster import processes
-from alsoliked.errors import AlsolikedError
 from alsoliked.settings import Settings
 from alsoliked.storage import Location, locate
 from alsoliked.storage.hdfs import HdfsLocation
@@ -40,6 +38,7 @@ TASK_LIBRARIES = (
     "urllib3",
 )
 UNUSED = re.compile(r"^\.\./|/(tests|include)/|\.(pyc|pyi|pyx|pxd|c|cc|h|a)$")
+PACKING_SECONDS = 1800
 WARM_UP = "import alsoliked.storage.hdfs, alsoliked.pipeline.warmup as warmup; warmup.compile_kernels()"
 
 
@@ -81,20 +80,15 @@ def cache_folder(settings: Settings, store: HdfsLocation) -> Location:
 def cached(archive: Location, gather: Callable[[Path], object]) -> str:
     """The URI of an archive, which is first packed and uploaded if it is not there."""
     if archive.stat() is None:
-        log.info("Packing %s. Later jobs will reuse it.", archive)
-        draft = archive.parent / f".{uuid.uuid4().hex}.tar"
-        with tempfile.TemporaryDirectory() as scratch:
-            contents, packed = Path(scratch, "contents"), Path(scratch, "archive.tar")
-            gather(contents)
-            with tarfile.open(packed, "w", dereference=True) as tar:
-                tar.add(contents, ".")
-            draft.write(LocalLocation(packed).read())
-        try:
-            draft.move_to(archive)  # Never a replacement: YARN fails a job whose archive has changed.
-        except AlsolikedError:
-            draft.remove()
+        # Runs that start together pack it once. It is never replaced: YARN fails a job whose archive has changed.
+        with (archive.parent / ".packing").lock(PACKING_SECONDS), tempfile.TemporaryDirectory() as scratch:
             if archive.stat() is None:
-                raise
+                log.info("Packing %s. Later jobs will reuse it.", archive)
+                contents, packed = Path(scratch, "contents"), Path(scratch, "archive.tar")
+                gather(contents)
+                with tarfile.open(packed, "w", dereference=True) as tar:
+                    tar.add(contents, ".")
+                archive.write(LocalLocation(packed).read())
     return quote(str(archive), safe=":/=@")
 
 
