@@ -9,6 +9,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
+import alsoliked
 from alsoliked.errors import InputError, PermanentError
 from alsoliked.pipeline import publishing
 from alsoliked.pipeline.gate import GateError
@@ -181,6 +182,7 @@ def test_a_store_of_format_1_still_opens_and_moves_on(cli, tmp_path):
     root = shutil.copytree(PROJECT / "tests/stores/format-1", tmp_path / "out")
     assert cli("export", root).out.splitlines()[1].startswith("1,1,B,")
     assert "because you liked A" in cli("show", root, "--user", "1").out
+    assert alsoliked.open(root).for_basket(["C"])["item"][0] == "D"
     assert "(current)" in cli("status", root).out
     rows = [(1, "A", 5), (2, "A", 4), (2, "B", 3), (3, "C", 2), (3, "D", 1)]
     assert run(write_log(tmp_path / "log.csv", rows), root, january(2)).verdict().figures["turnover"] == 0
