@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from alsoliked.errors import InputError, SettingsError
@@ -109,6 +109,7 @@ cells = st.text('ab7,;:|\t"\\é \n', min_size=1, max_size=5).filter(lambda cell:
 
 
 @settings(max_examples=100)
+@example([("a", ":\t \nb")] * 2, ",", False)
 @given(st.lists(st.tuples(cells, cells), min_size=1, max_size=5), st.sampled_from(",;\t|"), st.booleans())
 def test_what_pythons_csv_module_writes_comes_back(read, rows, separator, quote_all):
     text = io.StringIO()

@@ -57,9 +57,8 @@ def nearest_users(holdout: Holdout, settings: Settings) -> pl.DataFrame | None:
         products = products_of(
             neighbours.with_values(neighbours.values.astype(np.float64)), None, histories, 1
         )
-        (no_reasons,) = frozen(
-            np.zeros_like(products.sources)
-        )  # Reasons are items, and these terms are users.
+        # Reasons are items, and these terms are users.
+        (no_reasons,) = frozen(np.zeros_like(products.sources))
         return best_items(
             products._replace(sources=no_reasons), Scoring.SUM, rules, grouped.id_rank, settings.top
         )

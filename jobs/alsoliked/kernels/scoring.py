@@ -188,9 +188,8 @@ def _first_floor(products: Products, user: int, rules: Eligibility, tally: Tally
             break
         items = products.rows.items[span(products.rows, row)]
         for index in range(len(items)):
-            item = items[
-                index
-            ]  # It is always in the same group, so the groups' maxima are of different items.
+            # An item is always in the same group, so the groups' maxima are of different items.
+            item = items[index]
             score, highest = np.float32(sums[item]), maxima[item & last_group]
             if not barred[item]:
                 maxima[item & last_group] = score if score > highest else highest

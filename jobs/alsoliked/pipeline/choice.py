@@ -14,6 +14,7 @@ from alsoliked.stages.output import Output
 
 EXACT_ITEMS = 5_000
 LOCAL_ITEMS = 100_000
+LOCAL_RATINGS = 3e6
 LOCAL_PAIRS = 1e9
 """Up to these sizes each form of ridge takes seconds. Pairs are the sum of squared history lengths, once capped."""
 STICKINESS = 1.25
@@ -42,9 +43,8 @@ def settle(
             and items <= EXACT_ITEMS * _slack(last, ["exact"], ["local", "walk"])
         ):
             solver = "exact"
-        affordable = max(items / LOCAL_ITEMS, pairs / LOCAL_PAIRS) <= _slack(
-            last, ["exact", "local"], ["walk"]
-        )
+        size = max(items / LOCAL_ITEMS, grouped.total("ratings") / LOCAL_RATINGS, pairs / LOCAL_PAIRS)
+        affordable = size <= _slack(last, ["exact", "local"], ["walk"])
         name, solver = (
             ("ridge", solver or "local") if solver or affordable or name == "ridge" else ("walk", None)
         )

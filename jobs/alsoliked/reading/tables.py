@@ -17,6 +17,7 @@ MAX_TITLE_LINES = 20
 SAMPLE_ROWS = 1000
 SPACED_RATING = re.compile(r"[^ ,;|\t]+ +[^ ,;|\t]+ +-?\d+(,\d+)?( +\d+)? *")
 NUMBERED_NAME = re.compile(r"(?i)(_c|col|column|field)[_ ]?\d+")
+QUOTED_FIELD = re.compile(r'(?<![^\n,;|\t])"(?:[^"]|""){0,1000}"(?![^\r\n,;|\t])')
 DIGIT = re.compile(r"\d")
 Cells = list[str]
 
@@ -40,7 +41,8 @@ class Table(Struct):
 
 def sniff_table(text: str, settings: InputSettings, *, guess_header: bool = True) -> Table:
     """With `guess_header`, a first row may be a header although its names are unknown."""
-    lines = [line for line in text.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS] if line.strip()]
+    unwrapped = QUOTED_FIELD.sub(lambda field: field[0].replace("\n", " "), text)
+    lines = [line for line in unwrapped.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS] if line.strip()]
     separator = settings.separator or _find_separator(lines, settings)
     split = split_fields(text, alike_separators(separator)).head(SAMPLE_ROWS)
     rows = split["fields"].to_list()

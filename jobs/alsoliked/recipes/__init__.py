@@ -3,12 +3,22 @@
 from alsoliked.recipes import mahout
 from alsoliked.recipes.classic import Classic
 from alsoliked.recipes.cosine import Cosine
-from alsoliked.recipes.recipe import Block, Evidence, Recipe, Regression, Totals
+from alsoliked.recipes.recipe import Block, Edges, Evidence, Recipe, Regression, Totals
 from alsoliked.recipes.ridge import ExactRidge, LocalRidge
 from alsoliked.recipes.walk import Walk
 from alsoliked.settings import Settings
 
-__all__ = ["RECIPES", "Block", "Evidence", "Recipe", "Regression", "Totals", "recipe_class", "recipe_for"]
+__all__ = [
+    "RECIPES",
+    "Block",
+    "Edges",
+    "Evidence",
+    "Recipe",
+    "Regression",
+    "Totals",
+    "recipe_class",
+    "recipe_for",
+]
 
 RECIPES: dict[str, type[Recipe]] = {
     "ridge": LocalRidge,

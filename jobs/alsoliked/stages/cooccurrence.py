@@ -43,9 +43,8 @@ class Cooccurrence(RecipeStage[tuple[int, int]]):
         seconds = (reach + 5 * np.minimum(reach, self.grouped.width) + 100 * users) / budget
         memory = (48 * cells + 16 * users) / min(self.context.room, 128 << 20)
         costs = np.maximum(seconds, memory)
-        return even_cuts(costs, self.context.pieces(costs.sum(), at_most=1))[
-            ::-1
-        ]  # The long tail takes longest.
+        blocks = even_cuts(costs, self.context.pieces(costs.sum(), at_most=1))
+        return blocks[::-1]  # The long tail takes longest, so it goes first.
 
     def map(self, split: tuple[int, int]) -> Iterator[Part]:
         (first, stop), totals = split, self.totals()
@@ -57,28 +56,16 @@ class Cooccurrence(RecipeStage[tuple[int, int]]):
 
     def _strongest_counts(self, first: int, stop: int) -> Rows:
         voters, totals, id_rank = self.voters(), self.totals(), self.grouped.id_rank
-        users, reach = (
-            holders(voters.histories, voters.bitsets.order, first, totals.users[first:stop]),
-            totals.reach[first:stop],
-        )
+        users = holders(voters.histories, voters.bitsets.order, first, totals.users[first:stop])
+        reach = totals.reach[first:stop]
         diagonal, width = self.recipe.keeps_diagonal, len(id_rank)
         if (scale := self.recipe.scale(totals)) is not None:
             return count_rows(voters, users, first, reach, scale, self.keep, id_rank, diagonal)
 
         def by_formula(start: int, end: int) -> Rows:
-            rows = count_rows(
-                voters,
-                users.between(start, end),
-                first + start,
-                reach[start:end],
-                ones,
-                width,
-                id_rank,
-                diagonal,
-            )
-            return strongest(
-                rows, self.recipe.weights(Block(first + start, rows, totals)), self.keep, id_rank
-            )
+            some, item = users.between(start, end), first + start
+            rows = count_rows(voters, some, item, reach[start:end], ones, width, id_rank, diagonal)
+            return strongest(rows, self.recipe.weights(Block(item, rows, totals)), self.keep, id_rank)
 
         ones, cells = np.ones(width), np.minimum(reach, width) + 1
         cuts = even_cuts(cells, math.ceil(cells.sum() / max(UNCUT_CELLS, 4 * width)))
@@ -107,10 +94,10 @@ class Cooccurrence(RecipeStage[tuple[int, int]]):
             reach = column_sums(histories, lengths, width)
         if len(histories.values):
             diagonal = column_moments(histories, width)[1]
+        elif self.settings.user_discount:
+            diagonal = column_sums(histories, weights, width)
         else:
-            diagonal = (
-                column_sums(histories, weights, width) if self.settings.user_discount else users.astype(float)
-            )
+            diagonal = users.astype(float)
         return Totals(users, reach, diagonal, population=int(np.count_nonzero(lengths)))
 
     def _refuse_the_impossible(self, updates: float, cells: float) -> None:

@@ -1,7 +1,9 @@
 """Stage 1: the log becomes each user's history, and ids become dense numbers.
 
-map      a split of the input  ─►  its rows, keyed by a hash of the user
-reduce   one key's rows        ─►  user: item, item, …   with repeats resolved
+    map      a split of the input  ─►  its rows, keyed by a hash of the user
+    reduce   one key's rows        ─►  user: item, item, …  with repeats resolved
+
+This is the only stage that shuffles ratings.
 """
 
 import io
@@ -66,10 +68,8 @@ class GroupByUser(Stage[tuple[int, Split]]):
         columns |= {"rating": narrowed(frame["rating"].to_numpy())} if "rating" in frame else {}
         columns |= {"time": frame["time"].to_numpy()} if "time" in frame else {}
         for key in range(self.keys):
-            own, (first, stop) = (
-                order[offsets[key] : offsets[key + 1]],
-                user_offsets[key : key + 2].tolist(),
-            )
+            own = order[offsets[key] : offsets[key + 1]]
+            first, stop = user_offsets[key : key + 2].tolist()
             if len(own) or (key == 0 and frame.height):  # Key 0 stores the catalogue.
                 own_users = (take(places, take(users, own)) - first).astype(np.int32)
                 batch = table(

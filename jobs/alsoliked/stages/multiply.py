@@ -51,10 +51,8 @@ class Multiply(RecipeStage[Split]):
         at_once = fits and not self.settings.trace
         products = 0 if at_once else self._normalized.total("products") / len(self.grouped.parts)
         self._refuse_the_impossible(products * len(self.grouped.parts))
-        room, blocks = (
-            max(self.context.room, 64 << 20),
-            [None] if at_once else self._normalized.parts("relations"),
-        )
+        room = max(self.context.room, 64 << 20)  # Smaller batches would only make for a swarm of files.
+        blocks = [None] if at_once else self._normalized.parts("relations")
         splits = []
         for part, users in enumerate(self.grouped.output.parts("users")):
             places = users.rows * self._top
@@ -83,16 +81,15 @@ class Multiply(RecipeStage[Split]):
         """A row for each history item that is in the block: its user, itself, and what it gives each candidate."""
         terms = terms.where((terms.items >= first) & (terms.items < first + block.height))
         weights = block.take(terms.items - first)
-        return {
+        columns = {
             "user": terms.spread(np.arange(terms.height, dtype=np.uint32)),
             "source": terms.items,
             "items": nested(weights.offsets, weights.items),
             "values": nested(weights.offsets, weights.spread(terms.values) * weights.values),
-        } | (
-            {"masses": nested(weights.offsets, weights.values)}
-            if self.recipe.scoring is Scoring.AVERAGE
-            else {}
-        )
+        }
+        if self.recipe.scoring is Scoring.AVERAGE:
+            columns["masses"] = nested(weights.offsets, weights.values)
+        return columns
 
     @property
     def _top(self) -> int:
@@ -113,11 +110,7 @@ class Multiply(RecipeStage[Split]):
     def _refuse_the_impossible(self, products: float) -> None:
         if products > (limit := MAX_TRACED_PRODUCTS if self.settings.trace else MAX_STORED_PRODUCTS):
             needed = self._normalized.total("bytes") / RELATIONS_SHARE / 2**30
-            remedy = (
-                "Trace a smaller input"
-                if self.settings.trace
-                else f"Set memory to {math.ceil(needed)}GB or more"
-            )
+            remedy = "Trace less input" if self.settings.trace else f"Set memory to {math.ceil(needed)}GB"
             raise SettingsError(
                 f"multiply would store {products:.1e} products ({12 * products / 1e9:,.0f} GB), and the limit is "
                 f"{limit:.0e}. {remedy}, or keep fewer neighbours."

@@ -1,7 +1,9 @@
 """Stage 3: counts become weights, keyed by the item that contributes. This is where recipes differ.
 
-map      item: other × count, …   ─►  item: candidate × weight, …   and the item's most similar items
-reduce   only for a regression, whose weights come out by candidate and have to be turned round
+    map      item: other × count, …  ─►  item: candidate × weight, …  and the item's most similar items
+    reduce   only for a regression, whose weights come out by candidate and have to be turned round
+
+Positive weights, and ridge's negative ones too, become the relations that `multiply` reads.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,7 +14,7 @@ import pyarrow as pa
 from alsoliked.kernels.grouping import group, holders, resolve_repeats, take
 from alsoliked.kernels.rows import Rows, index_type
 from alsoliked.kernels.selection import strongest
-from alsoliked.recipes import Block, Evidence, Regression, Totals
+from alsoliked.recipes import Block, Edges, Evidence, Regression, Totals
 from alsoliked.stages import parts
 from alsoliked.stages.columns import named, numbers, ranks, rows_table, table, table_rows
 from alsoliked.stages.contract import Keyed, Part, side_table
@@ -34,32 +36,32 @@ class Normalize(RecipeStage[list[Receipt]]):
         return len(self._blocks) if isinstance(self.recipe, Regression) else 0
 
     def map(self, split: list[Receipt]) -> Iterator[Part | Keyed]:
+        block = self._block(split)
+        if isinstance(self.recipe, Regression):
+            for edges in self.recipe.edges(block, self.evidence, self.grouped.id_rank):
+                yield from self._by_source(edges, block)
+        else:
+            weights = block.counts.with_values(self.recipe.weights(block))
+            yield from self._stored(block.first, weights.where(self.recipe.keeps(weights.values)))
+
+    def _block(self, split: list[Receipt]) -> Block:
         stored = (table_rows(parts.load(self.context.inputs["cooccurrence"], part)) for part in split)
         widened = (counts.with_values(counts.values.astype(np.float64, copy=False)) for counts in stored)
         entries = sum(int(part.figures["rows"]) for part in split)
         counts = next(widened) if len(split) == 1 else Rows.stack(widened, entries)
-        block = Block(int(split[0].figures["first"]), counts, self.totals())
-        if not isinstance(self.recipe, Regression):
-            weights = self.recipe.weights(block)
-            yield from self._stored(
-                block.first, counts.with_values(weights).where(self.recipe.keeps(weights))
-            )
-            return
+        return Block(int(split[0].figures["first"]), counts, self.totals())
 
-        firsts = [part.figures["first"] for part in self._blocks]
-        keys = np.repeat(np.arange(self.keys), np.diff([*firsts, self.grouped.width]).astype(int))
-        for sources, candidates, weights in self.recipe.edges(block, self.evidence, self.grouped.id_rank):
-            order, offsets = group(keys[sources], self.keys)
-            for key, own in enumerate(np.split(order, offsets[1:-1])):
-                if (
-                    len(own) or block.first <= firsts[key] < block.first + counts.height
-                ):  # Every block is stored.
-                    batch = table(
-                        source=take(sources, own).astype(np.uint32),
-                        candidate=take(candidates, own),
-                        weight=take(weights, own),
-                    )
-                    yield Keyed(key, batch)
+    def _by_source(self, edges: Edges, block: Block) -> Iterator[Keyed]:
+        """A key is a block of history items. Each gets a batch from its own map call, so that none is missing."""
+        keys = np.repeat(np.arange(self.keys), [part.rows for part in self._blocks])
+        own_keys = range(keys[block.first], keys[block.first + block.counts.height - 1] + 1)
+        order, offsets = group(keys[edges.sources], self.keys)
+        for key, picked in enumerate(np.split(order, offsets[1:-1])):
+            if len(picked) or key in own_keys:
+                sources, candidates, weights = (take(column, picked) for column in edges)
+                yield Keyed(
+                    key, table(source=sources.astype(np.uint32), candidate=candidates, weight=weights)
+                )
 
     def reduce(self, key: int, batches: Iterable[pa.Table]) -> Iterator[Part]:
         first, height = int(self._blocks[key].figures["first"]), self._blocks[key].rows

@@ -36,21 +36,18 @@ def load(output: Output, receipt: Receipt) -> pa.Table:
 def _parquet(table: pa.Table) -> memoryview:
     import pyarrow.parquet as pq
 
-    leaves = {
-        f"{field.name}.list.element" if nested else field.name: field.type.value_type
-        if nested
-        else field.type
-        for field in table.schema
-        for nested in [pa.types.is_large_list(field.type)]
-    }
+    repetitive = []
+    for field in table.schema:
+        is_list = pa.types.is_large_list(field.type)
+        kind = field.type.value_type if is_list else field.type
+        if pa.types.is_dictionary(kind) or kind == pa.int32():
+            repetitive.append(f"{field.name}.list.element" if is_list else field.name)
     sink = pa.BufferOutputStream()
     pq.write_table(
         table,
         sink,
         store_schema=False,  # Readers then see plain text, whichever way Arrow held it.
-        use_dictionary=[
-            name for name, kind in leaves.items() if pa.types.is_dictionary(kind) or kind == pa.int32()
-        ],
+        use_dictionary=repetitive,
         write_statistics=table.schema.names[:1],  # Rows are looked up by their first column.
         write_batch_size=1 << 14,
     )

@@ -66,11 +66,9 @@ class Sum(RecipeStage[list[Receipt]]):
         """Stored products are terms whose factor is 1."""
         rows = table_rows(stored)
         order, offsets = group(numbers(stored["user"]), len(audience.ids))
-        masses = (
-            numbers(whole(stored["masses"]).values).astype(float)
-            if "masses" in stored.schema.names
-            else rows.values
-        )
+        masses = rows.values
+        if "masses" in stored.schema.names:
+            masses = numbers(whole(stored["masses"]).values).astype(float)
         sources, masses = frozen(numbers(stored["source"])[order], masses)
         unsplit = audience.products(rows, self.context.inputs["normalize"].largest("largest_weight"))
         return unsplit._replace(
