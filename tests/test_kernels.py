@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.testing import assert_array_equal
 
-from alsoliked.kernels import bitsets
+from alsoliked.kernels import heads
 from alsoliked.kernels.counting import Voters, count_rows
 from alsoliked.kernels.grouping import holders
 from alsoliked.kernels.rows import Rows, frozen
@@ -25,8 +25,8 @@ def far_out(values, kind):
 def test_positions_past_two_to_the_31():
     offsets, items = FAR + np.array([0, 2, 5]), far_out([0, 1, 0, 1, 2], np.uint16)
     histories = Rows(offsets, items, np.empty(0, np.float32)).frozen()
-    voters = Voters(histories, *frozen(np.ones(2)), bitsets.pack(histories, 1e9), 1.0)
-    users = holders(histories, voters.bitsets.order, 0, np.array([2, 2, 1]))
+    voters = Voters(histories, *frozen(np.ones(2)), heads.pack(histories, 1, 1e9), 1.0)
+    users = holders(histories, voters.heads.order, 0, np.array([2, 2, 1]))
     counts = count_rows(
         voters, users, 0, np.array([5.0, 5, 3]), np.ones(3), 3, np.arange(3, dtype=np.int32), True
     )

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels import bitsets
-from alsoliked.kernels.bitsets import Bitsets
+from alsoliked.kernels.heads import Counters, Heads, count_heads
 from alsoliked.kernels.compiler import Array, add_products, grid_for, inline, kernel, prefetch
 from alsoliked.kernels.rows import Rows, frozen
 from alsoliked.kernels.selection import EMPTY, cut, lower_bound, sort_key
@@ -17,15 +16,13 @@ class Voters(NamedTuple):
     histories: Rows
     """Sorted by item. With no values, every value is 1."""
     weights: Array
-    bitsets: Bitsets
-    """Empty unless all weights and values are 1."""
+    heads: Heads
     largest_value: float
 
 
 class Scratch(NamedTuple):
     counts: Array
-    nibbles: Array
-    octets: Array
+    counters: Counters
     keys: Array
     items: Array
     values: Array
@@ -52,8 +49,8 @@ def count_rows(
         np.zeros(len(reach) + 1, np.int64), np.empty(bound, voters.histories.items.dtype), np.empty(bound)
     )
     scratch = Scratch(
-        np.zeros(width + 64 * bitsets.STEP),
-        *(np.zeros(lanes * bitsets.LANE, np.uint64) for lanes in (4, 8)),
+        np.zeros(width),
+        Counters.empty(width),
         *(np.empty(width + 1, kind) for kind in (np.int32, np.uint32, np.float64, np.int32)),
     )
     _count_rows(voters, holders, first, *frozen(reach, scale, id_rank), keep, diagonal, scratch, rows)
@@ -73,13 +70,13 @@ def _count_rows(
     scratch: Scratch,
     rows: Rows,
 ) -> None:
-    counts, _, _, keys, items, values, ties = scratch
+    counts, counters, keys, items, values, ties = scratch
     for row in range(len(reach)):
         start, stop = holders.offsets[row], holders.offsets[row + 1]
         # A light row lists the cells that it touches. For a heavy one it is quicker to look at them all.
         light = 8 * reach[row] < len(scale)
-        if not light and len(voters.bitsets.words):
-            _add_bitsets(voters, holders.items[start:stop], scratch)
+        if not light and len(voters.heads.words):
+            count_heads(voters.heads, holders.items[start:stop], holders.values[start:stop], counters, counts)
         else:
             cells = _add_histories(voters, holders, start, stop, light, scratch)
         if not diagonal:
@@ -118,12 +115,13 @@ def _list_contenders(counts: Array, scale: Array, keep: int, keys: Array, maxima
 @kernel
 def _collect(counts: Array, scale: Array, items: Array, keys: Array, values: Array) -> None:
     """Take the listed cells out of `counts`. One that is listed twice is empty the second time."""
+    strengths = keys.view(np.float32)
     for index in range(len(items)):
         item = items[index]
-        values[index], counts[item] = counts[item], 0
-        keys[index] = sort_key(values[index] * scale[item])
+        count, counts[item] = counts[item], 0
+        values[index], strengths[index] = count, count * scale[item]
     for index in range(len(items)):
-        keys[index] = _unless_empty(keys[index], values[index])
+        keys[index] = _unless_empty(sort_key(np.int32(keys[index]).view(np.float32)), values[index])
 
 
 @inline
@@ -161,36 +159,8 @@ def _add_histories(
             factor = weight * holders.values[holder]
             add_products(counts, history, values[offsets[user] :], factor, grid, buffer)
         else:
-            _add_to_each(counts, history, weight)
+            for index in range(len(history)):
+                counts[history[index]] += weight
     return int(np.int64(listed))
 
 
-@kernel
-def _add_bitsets(voters: Voters, users: Array, scratch: Scratch) -> None:
-    offsets, items, _ = voters.histories
-    starts, words, _ = voters.bitsets
-    last, nibble_width, octet_width = len(users) - 1, 0, 0
-    for index, user in enumerate(users):
-        later, soon = users[min(index + 8, last)], users[min(index + 3, last)]
-        prefetch(starts, 2 * later)
-        prefetch(offsets, later + 1)
-        prefetch(items, starts[soon, 1])
-        for line in range(starts[soon, 0], starts[soon + 1, 0], 8):
-            prefetch(words, line)
-
-        own = words[starts[user, 0] : starts[user + 1, 0]]
-        bitsets.add_bits(own, scratch.nibbles)
-        _add_to_each(scratch.counts, items[starts[user, 1] : offsets[user + 1]], 1.0)
-        nibble_width = max(nibble_width, len(own))
-        if index % 15 == 14 or index == last:
-            bitsets.spill_nibbles(scratch.nibbles, scratch.octets, nibble_width)
-            nibble_width, octet_width = 0, max(octet_width, nibble_width)
-        if index % 255 == 254 or index == last:
-            bitsets.spill_octets(scratch.octets, scratch.counts, octet_width)
-            octet_width = 0
-
-
-@inline
-def _add_to_each(counts: Array, items: Array, weight: float) -> None:
-    for index in range(len(items)):
-        counts[items[index]] += weight

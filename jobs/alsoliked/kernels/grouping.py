@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from alsoliked.kernels.compiler import Array, grid_for, kernel, snap
+from alsoliked.kernels.compiler import Array, grid_for, kernel, prefetch, snap
 from alsoliked.kernels.rows import Rows, frozen
 
 
@@ -139,7 +139,12 @@ def _holders(
     users: Array,
     values: Array,
 ) -> None:
-    for user in order:
+    for place, user in enumerate(order):
+        prefetch(offsets, order[min(place + 12, len(order) - 1)])
+        soon = order[min(place + 4, len(order) - 1)]
+        for line in range(4):
+            prefetch(items, offsets[soon] + (offsets[soon + 1] - offsets[soon]) * line // 4)
+
         entry, end = offsets[user], offsets[user + 1]
         beyond = end
         while beyond - entry > 8:

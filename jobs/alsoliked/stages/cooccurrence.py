@@ -56,7 +56,7 @@ class Cooccurrence(RecipeStage[tuple[int, int]]):
 
     def _strongest_counts(self, first: int, stop: int) -> Rows:
         voters, totals, id_rank = self.voters(), self.totals(), self.grouped.id_rank
-        users = holders(voters.histories, voters.bitsets.order, first, totals.users[first:stop])
+        users = holders(voters.histories, voters.heads.order, first, totals.users[first:stop])
         reach = totals.reach[first:stop]
         diagonal, width = self.recipe.keeps_diagonal, len(id_rank)
         if (scale := self.recipe.scale(totals)) is not None:

@@ -111,4 +111,4 @@ class Normalize(RecipeStage[list[Receipt]]):
     @side_table
     def evidence(self) -> Evidence:
         voters = load_voters(self.grouped, self.recipe, memory=0)
-        return Evidence(voters, holders(voters.histories, voters.bitsets.order, 0, self.totals().users))
+        return Evidence(voters, holders(voters.histories, voters.heads.order, 0, self.totals().users))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from alsoliked.kernels import bitsets
+from alsoliked.kernels import heads
 from alsoliked.kernels.compiler import Array
 from alsoliked.kernels.counting import Voters
 from alsoliked.kernels.hashing import draw_lots
@@ -12,7 +12,7 @@ from alsoliked.stages.columns import numbers
 from alsoliked.stages.grouped import Grouped
 from alsoliked.stages.ids import stable_hashes
 
-BITSET_SHARE = 0.25
+HEADS_SHARE = 0.25
 """Of memory."""
 
 
@@ -41,11 +41,10 @@ def load_voters(grouped: Grouped, recipe: Recipe, memory: int) -> Voters:
     histories = Rows.stack(map(sampled, grouped.parts), int(grouped.output.total("ratings")))
     recipe.adjust_votes(histories, grouped.width)
     weights = _user_weights(histories.lengths(), settings.user_discount or 0)
-    plain = not len(histories.values) and not settings.user_discount
     largest = (
         max(histories.values.max(initial=0), -histories.values.min(initial=0)) if len(histories.values) else 1
     )
-    packed = bitsets.pack(histories, BITSET_SHARE * memory if plain else 0)
+    packed = heads.pack(histories, largest, 0 if settings.user_discount else HEADS_SHARE * memory)
     return Voters(histories.frozen(), *frozen(weights), packed, float(largest))
 
 

@@ -1,0 +1,196 @@
+"""Histories packed for counting, when users are unweighted and their values are 1, or a few stars.
+
+Items are numbered by popularity, so a long history holds a large share of the first few thousand. In this head
+each item has a bit, or four bits for its stars, and one instruction counts dozens of them. In the tail that
+follows, each entry is an item and its stars.
+
+Bits are added to 4-bit counters, which spill into 8-bit ones every 15 users. Stars are multiplied into 16-bit
+counters. Every 255 users, either kind spills into the 32-bit counters that tails are added to.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from alsoliked.kernels.compiler import Array, inline, kernel, prefetch
+from alsoliked.kernels.rows import Rows, frozen
+
+STEP = 16
+"""Heads grow by this many words, which the vectorised loops take without a remainder."""
+STEP_BYTES = 8 * STEP
+MAX_WORDS = 1024
+LANE = MAX_WORDS + 8
+"""The distance between lanes of counters: a constant, so that the compiler can see they do not overlap."""
+STEP_COST = 12
+"""Adding one step of a head takes about as long as this many entries of a tail."""
+MOST_STARS = 15
+MAX_USERS = 2**32 // MOST_STARS**2
+MAX_ITEMS = 2**28
+
+
+class Heads(NamedTuple):
+    bounds: Array
+    """For each user: where in `words` their head begins, where their tail does, and where it ends."""
+    words: Array
+    """Empty if the histories cannot be packed, or gain little by it."""
+    order: Array
+    """The users as they lie in `words`: by the size of their heads, which makes loops predictable."""
+    star: float
+    """The value of one star."""
+
+
+class Counters(NamedTuple):
+    nibbles: Array
+    octets: Array
+    totals: Array
+
+    @classmethod
+    def empty(cls, width: int) -> Self:
+        lanes = (np.zeros(count * LANE, np.uint64) for count in (4, 8))
+        return cls(*lanes, np.zeros(width + 64 * STEP, np.uint32))  # The last step may reach past the last item.
+
+
+def pack(histories: Rows, largest_value: float, max_bytes: float) -> Heads:
+    (offsets, items, values), users = histories.frozen(), histories.height
+    star, depth = (2.0 ** math.frexp(largest_value / MOST_STARS)[1], 4) if len(values) else (1.0, 1)
+    if max_bytes and users <= MAX_USERS and items.max(initial=0) < MAX_ITEMS and _are_stars(values, star):
+        head_words, tail_lengths = np.empty(users, np.uint16), np.empty(users, np.int64)
+        saved_share = _measure(offsets, items, depth, head_words, tail_lengths)
+        sizes = head_words + (tail_lengths + 1) // 2
+        if saved_share > 0.5 and 8 * sizes.sum() <= max_bytes:
+            order = np.argsort(head_words, kind="stable").astype(np.uint32)
+            ends = np.empty(users, np.int64)
+            ends[order] = np.cumsum(sizes[order])
+            bounds = np.column_stack([ends - sizes, ends - sizes + head_words, ends])
+            words = np.zeros(sizes.sum(), np.uint64)
+            _pack(offsets, items, values, star, depth, tail_lengths, bounds, words)
+            return Heads(*frozen(bounds, words, order), star)
+    nothing = np.empty((0, 3), np.int64), np.empty(0, np.uint64)
+    return Heads(*frozen(*nothing, np.arange(users, dtype=np.uint32)), star)
+
+
+@kernel
+def _are_stars(values: Array, star: float) -> bool:
+    others = 0
+    for index in range(len(values)):
+        others += values[index] != np.floor(abs(values[index]) * (1 / star)) * star
+    return others == 0
+
+
+@kernel
+def _measure(offsets: Array, items: Array, depth: int, head_words: Array, tail_lengths: Array) -> float:
+    """Give each user the head that saves most work. Returns the share of all work that is saved."""
+    work, saved = 1.0, 0.0
+    for user in range(len(offsets) - 1):
+        history, best_saving, best_steps, covered = items[offsets[user] : offsets[user + 1]], 0, 0, 0
+        for index, item in enumerate(history):
+            steps = item * depth // (64 * STEP) + 1
+            saving = index + 1 - steps * STEP_COST
+            if saving > best_saving and steps * STEP <= MAX_WORDS:
+                best_saving, best_steps, covered = saving, steps, index + 1
+        head_words[user], tail_lengths[user] = best_steps * STEP, len(history) - covered
+        work, saved = work + len(history) ** 2, saved + len(history) * best_saving
+    return saved / work
+
+
+@kernel
+def _pack(
+    offsets: Array,
+    items: Array,
+    values: Array,
+    star: float,
+    depth: int,
+    tail_lengths: Array,
+    bounds: Array,
+    words: Array,
+) -> None:
+    """Within a step, neighbouring items take the same bits of neighbouring bytes, so their counters are in order."""
+    for user in range(len(offsets) - 1):
+        head, tail = words[bounds[user, 0] :].view(np.uint8), words[bounds[user, 1] :].view(np.uint32)
+        first, first_in_tail = offsets[user], offsets[user + 1] - tail_lengths[user]
+        for entry, item in enumerate(items[first : offsets[user + 1]], first):
+            stars = int(values[entry] * (1 / star)) if len(values) else 1
+            if entry < first_in_tail:
+                step, shift = divmod(item // STEP_BYTES * depth, 8)
+                head[np.uint64(step * STEP_BYTES + item % STEP_BYTES)] |= stars << shift
+            else:
+                tail[entry - first_in_tail] = item << 4 | stars
+
+
+@kernel
+def count_heads(heads: Heads, users: Array, own_values: Array, counters: Counters, counts: Array) -> None:
+    """Set `counts` to the sum of these users' histories, each times their own value, if there are values."""
+    (bounds, words, _, star), (nibbles, octets, totals) = heads, counters
+    last, width, rated = len(users) - 1, 0, len(own_values) > 0
+    for index, user in enumerate(users):
+        prefetch(bounds, 3 * users[min(index + 10, last)] + 1)
+        soon = users[min(index + 3, last)]
+        for line in range(bounds[soon, 0], bounds[soon, 2], 8):
+            prefetch(words, line)
+
+        head, tail = words[bounds[user, 0] : bounds[user, 1]], words[bounds[user, 1] : bounds[user, 2]]
+        width, is_full = max(width, len(head)), index % 255 == 254 or index == last
+        if rated:
+            own_stars = np.uint16(own_values[index] * (1 / star))
+            _add_stars(head, own_stars, octets.view(np.uint16))
+            _add_tail(tail.view(np.uint32), own_stars, totals)
+            if is_full:
+                _spill(octets.view(np.uint16), 2, width, totals)
+        else:
+            _add_bits(head, nibbles)
+            _add_tail(tail.view(np.uint32), np.uint16(1), totals)
+            if index % 15 == 14 or is_full:
+                _spill_nibbles(nibbles, octets, width)
+            if is_full:
+                _spill(octets.view(np.uint8), 8, width, totals)
+        width = 0 if is_full else width
+    for item in range(len(counts)):
+        counts[item], totals[item] = totals[item] * star**2, 0
+
+
+@inline
+def _add_tail(entries: Array, own_stars: np.uint16, totals: Array) -> None:
+    for index in range(len(entries)):
+        totals[np.uint32(entries[index] >> 4)] += np.uint32((entries[index] & MOST_STARS) * own_stars)
+
+
+@inline
+def _add_stars(words: Array, own_stars: np.uint16, counters: Array) -> None:
+    pairs = words.view(np.uint8)
+    for index in range(len(pairs)):
+        for lane in range(2):
+            stars = np.uint16((pairs[index] >> (4 * lane)) & MOST_STARS)
+            counters[np.uint64(8 * lane * LANE + index)] += np.uint16(stars * own_stars)
+
+
+@inline
+def _add_bits(words: Array, nibbles: Array) -> None:
+    ones = np.uint64(0x1111111111111111)
+    for index in range(len(words)):
+        word = words[index]
+        for lane in range(4):
+            nibbles[np.uint64(lane * LANE + index)] += (word >> np.uint64(lane)) & ones
+
+
+@inline
+def _spill_nibbles(nibbles: Array, octets: Array, width: int) -> None:
+    low = np.uint64(0x0F0F0F0F0F0F0F0F)
+    for lane in range(4):
+        for index in range(width):
+            at = np.uint64(lane * LANE + index)
+            counters, nibbles[at] = nibbles[at], 0
+            octets[at] += counters & low
+            octets[at + np.uint64(4 * LANE)] += (counters >> np.uint64(4)) & low
+
+
+@inline
+def _spill(counters: Array, lanes: int, width: int, totals: Array) -> None:
+    for lane in range(lanes):
+        held = counters[8 * lane * LANE :][: 8 * width]
+        for step in range(width // STEP):
+            source = held[step * STEP_BYTES :][:STEP_BYTES]
+            target = totals[(lanes * step + lane) * STEP_BYTES :]
+            for index in range(len(source)):
+                target[index] += source[index]
+        held[:] = 0
