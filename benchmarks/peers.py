@@ -16,7 +16,8 @@ def numbered(ids: pl.Series) -> tuple[np.ndarray, pl.Series]:
     if ids.dtype.is_integer():
         return ids.to_numpy(), pl.int_range(ids.to_numpy().max() + 1, eager=True)
     categories = pl.Categories.random()
-    return ids.cast(pl.Categorical(categories)).to_physical().to_numpy(), categories.to_series()
+    encoded = ids.cast(pl.Categorical(categories))  # Categories are emptied once no column uses them.
+    return encoded.to_physical().to_numpy(), categories.to_series()
 
 
 def load(path: str) -> tuple[sparse.csr_matrix, pl.Series, pl.Series]:

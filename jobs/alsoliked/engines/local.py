@@ -15,6 +15,9 @@ from alsoliked.progress import Progress
 from alsoliked.stages.contract import Capacity, Stage
 from alsoliked.stages.output import Receipt
 
+REUSED_BYTES = 31 << 20
+"""Once a block this large has been freed, glibc reuses smaller ones rather than have fresh pages zeroed for each."""
+
 
 class LocalEngine(Engine):
     def capacity(self) -> Capacity:
@@ -23,6 +26,7 @@ class LocalEngine(Engine):
         )
 
     def run(self, stage: Stage[Any], progress: Progress) -> Outcome:
+        bytes(REUSED_BYTES)
         splits = stage.splits()
         finished: list[list[Receipt]] = []
 

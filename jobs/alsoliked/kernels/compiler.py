@@ -12,6 +12,8 @@ from numba.core import cgutils, event
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from alsoliked.kernels.caching import KernelCache
+
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,7 +27,7 @@ def kernel(function: Function) -> Function:
     """
     compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
     try:
-        compiled.enable_caching()
+        compiled._cache = KernelCache(function)
     except RuntimeError:
         _say("No folder is writable for compiled kernels. Set NUMBA_CACHE_DIR to keep them between runs.")
     return cast(Function, compiled)

@@ -17,6 +17,8 @@ class Eligibility(NamedTuple):
     categories: Rows
     """For each item."""
     max_per_category: int
+    bars_unseen: bool
+    """Whether any item is barred for another reason than that the user has seen it."""
     barred: Array
     category_load: Array
 

@@ -27,12 +27,17 @@ def _group(keys: Array, order: Array, offsets: Array, grouped: Array) -> None:
         cursors[key] += 1
 
 
+def group_in_order(keys: Array, count: int, items: Array, width: int) -> tuple[Array, Array]:
+    """Like `group`, with each key's positions by item."""
+    return group(keys, count, order=group(items, width)[0])
+
+
 def in_order(rows: Rows, width: int) -> Rows:
     """Each row by item number, whatever order its entries were found in."""
     owners = rows.spread(np.arange(rows.height, dtype=np.uint32))
     if np.all((rows.items[1:] > rows.items[:-1]) | (owners[1:] != owners[:-1])):
         return rows
-    order, _ = group(owners, rows.height, order=group(rows.items, width)[0])
+    order, _ = group_in_order(owners, rows.height, rows.items, width)
     return Rows(rows.offsets, take(rows.items, order), take(rows.values, order))
 
 

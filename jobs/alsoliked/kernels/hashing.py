@@ -59,14 +59,14 @@ def number_hashes(hashes: Array) -> tuple[Array, Array]:
 def _number_hashes(
     hashes: Array, done: int, count: int, table: Array, distinct: Array, numbers: Array, firsts: Array
 ) -> tuple[int, int]:
-    """Stops when the table is a quarter full. A slot holds a number plus one."""
+    """Stops when the table is half full. A slot holds a number plus one."""
     for number in range(count):
         table[_slot(table, distinct, distinct[number])] = number + 1
     for row in range(done, len(hashes)):
         prefetch(table, _home(table, hashes[min(row + 16, len(hashes) - 1)]))
         slot = _slot(table, distinct, hashes[row])
         if table[slot] == 0:
-            if 4 * count > len(table):
+            if 2 * count > len(table):
                 return row, count
             distinct[count], firsts[count] = hashes[row], row
             count += 1

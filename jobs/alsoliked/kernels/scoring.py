@@ -14,10 +14,10 @@ from alsoliked.kernels.eligibility import Eligibility, enter, leave, note_listed
 from alsoliked.kernels.lists import REASONS, Lists
 from alsoliked.kernels.rows import Rows, span
 from alsoliked.kernels.selection import threshold
-from alsoliked.kernels.shortlist import UNLISTED, Shortlist, credit, offer
+from alsoliked.kernels.shortlist import LISTED, Shortlist, credit, offer
 
 SMALLEST_SCORE = 1e-300
-SCOUTED_CANDIDATES = 600
+SCOUTED_CANDIDATES = 300
 
 
 class Scoring(IntEnum):
@@ -89,7 +89,7 @@ def _best_items(
             passed_over = False
             for slot in best.ranking[:found]:
                 item = best.items[slot]
-                tally.sums[item], best.slots[item] = 0, UNLISTED
+                tally.sums[item] = 0
                 if size == top or not permits(rules, item):
                     passed_over = True
                     continue
@@ -142,25 +142,27 @@ def _shortlist(
 ) -> int:
     """Leaves the sums clear, but for the shortlisted items."""
     terms, rows, sums, top, found = products.terms, products.rows, tally.sums, len(best.ranking), 0
+    for item in rules.seen.items[span(rules.seen, user)]:
+        sums[item] = 0
     floor = SMALLEST_SCORE if every_item else _first_floor(products, user, rules, tally, top)
     for item in range(len(sums) if every_item else 0):
         if permits(rules, item):
             found = offer(best, found, item, sums)
-        sums[item] = 0 if best.slots[item] == UNLISTED else np.inf
+        sums[item] = 0 if sums[item] < LISTED else sums[item]
 
     for term in range(terms.offsets[user], terms.offsets[user + 1]):
         entries = span(rows, terms.items[term])
         items, weights = rows.items[entries], rows.values[entries]
         for index in tally.hits[: _clear_below(floor, items, sums, tally.hits)]:
             item = items[index]
-            if best.slots[item] == UNLISTED and sums[item] >= floor and permits(rules, item):
+            if floor <= sums[item] < LISTED and permits(rules, item):
                 found = offer(best, found, item, sums)
                 if found == top:
                     floor = max(floor, best.scores[best.ranking[top - 1]] * (1 - 1e-10))
-            if best.slots[item] == UNLISTED:
+            if sums[item] < LISTED:
                 sums[item] = 0
             else:
-                credit(best, best.slots[item], products.sources[term], terms.values[term] * weights[index])
+                credit(best, sums[item], products.sources[term], terms.values[term] * weights[index])
     return found
 
 
@@ -191,7 +193,7 @@ def _first_floor(products: Products, user: int, rules: Eligibility, tally: Tally
             # An item is always in the same group, so the groups' maxima are of different items.
             item = items[index]
             score, highest = np.float32(sums[item]), maxima[item & last_group]
-            if not barred[item]:
+            if not (rules.bars_unseen and barred[item]):
                 maxima[item & last_group] = score if score > highest else highest
         looked += len(items)
     key, _ = threshold(maxima.view(np.int32), top)

@@ -8,14 +8,13 @@ from alsoliked.kernels.compiler import Array, inline
 from alsoliked.kernels.lists import NO_REASON, REASONS
 from alsoliked.kernels.rows import frozen
 
-UNLISTED = -1
+LISTED = 1e300
+"""In place of its sum, a shortlisted item has this times one more than its slot, which spares a second lookup."""
 
 
 class Shortlist(NamedTuple):
     """Each candidate has a slot, and `ranking` holds the slots, best first."""
 
-    slots: Array
-    """For each item of the catalogue."""
     ranking: Array
     items: Array
     scores: Array
@@ -27,9 +26,8 @@ class Shortlist(NamedTuple):
     @classmethod
     def empty(cls, top: int, id_rank: Array) -> Self:
         return cls(
-            slots=np.full(len(id_rank), UNLISTED, np.int16),
-            ranking=np.zeros(top, np.int16),
-            items=np.zeros(top, np.int32),
+            ranking=np.zeros(top, np.uint16),
+            items=np.zeros(top, np.uint32),
             scores=np.zeros(top),
             reasons=np.zeros((top, REASONS), np.int32),
             gifts=np.zeros((top, REASONS)),
@@ -48,7 +46,7 @@ def offer(best: Shortlist, found: int, item: int, sums: Array) -> int:
         slot = best.ranking[place]
         if not _beats(best, score, item, best.scores[slot], best.items[slot]):
             return found
-        sums[best.items[slot]], best.slots[best.items[slot]] = 0, UNLISTED
+        sums[best.items[slot]] = 0
     size = place + 1
     while place:
         ahead = best.ranking[place - 1]
@@ -56,16 +54,17 @@ def offer(best: Shortlist, found: int, item: int, sums: Array) -> int:
             break
         best.ranking[place] = ahead
         place -= 1
-    best.ranking[place], best.slots[item], best.items[slot], best.scores[slot] = slot, slot, item, score
+    best.ranking[place], best.items[slot], best.scores[slot] = slot, item, score
+    sums[item] = LISTED * (slot + 1)
     for reason in range(REASONS):
         best.reasons[slot, reason], best.gifts[slot, reason] = NO_REASON, 0
     return size
 
 
 @inline
-def credit(best: Shortlist, slot: int, source: int, gift: float) -> None:
+def credit(best: Shortlist, mark: float, source: int, gift: float) -> None:
     """Keep a history item as a reason, if it is among those that gave most."""
-    reasons, gifts = best.reasons, best.gifts
+    reasons, gifts, slot = best.reasons, best.gifts, np.uint32(mark * (1 / LISTED) - 0.5)
     if gift <= 0 or gift < gifts[slot, REASONS - 1]:
         return
     for place in range(REASONS - 1, -1, -1):

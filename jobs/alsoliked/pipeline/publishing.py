@@ -1,5 +1,6 @@
 """The task `publish`: copy a run's results into a version, and point readers at it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 from alsoliked.pipeline.fingerprints import deciding
@@ -11,6 +12,9 @@ from alsoliked.store import records
 from alsoliked.store.pointer import admit
 from alsoliked.store.records import Publication, Version
 from alsoliked.store.retention import prune
+
+COPIES_AT_ONCE = 8
+"""Flushes that wait together cost little more than one."""
 
 
 def publish(run: Run) -> Publication:
@@ -31,8 +35,8 @@ def publish(run: Run) -> Publication:
                 for table, stage in run.store.pipeline.published.items()
                 for part in outputs[stage].parts(table)
             }
-            for path, (file, _) in files.items():
-                file.copy_to(draft / path)
+            with ThreadPoolExecutor(COPIES_AT_ONCE) as pool:
+                list(pool.map(lambda path: files[path][0].copy_to(draft / path), files))
             version = Version(
                 id=folder.name,
                 date=run.day,

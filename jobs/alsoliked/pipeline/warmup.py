@@ -22,9 +22,11 @@ VARIANTS: list[dict[str, object]] = [
 def compile_kernels() -> None:
     """Run each kernel with each type of array: a small catalogue has short indices, and a large one long ones."""
     with tempfile.TemporaryDirectory() as folder:
-        for items in (6, 70_000):
+        for items in (600, 70_000):
             log = Path(folder, f"{items}.csv")
-            log.write_text("user,item,rating\n" + "".join(f"{item // 3},{item},4\n" for item in range(items)))
+            # The first history is long enough to be packed.
+            rows = (f"{item // 3 if item > 550 else 0},{item},4\n" for item in range(items))
+            log.write_text("user,item,rating\n" + "".join(rows))
             for variant in VARIANTS:
                 settings = load_settings(None, {"input.paths": log, "top": 1} | variant)
                 trials = Trials(

@@ -13,6 +13,7 @@ from itertools import starmap
 import numpy as np
 
 from alsoliked.errors import SettingsError
+from alsoliked.kernels.compiler import Array
 from alsoliked.kernels.counting import Voters, count_rows
 from alsoliked.kernels.grouping import column_moments, column_sums, holders, in_order
 from alsoliked.kernels.rows import Rows, even_cuts
@@ -39,12 +40,12 @@ class Cooccurrence(RecipeStage[tuple[int, int]]):
         cells = np.minimum(reach, min(self.keep, self.grouped.width))
         self._refuse_the_impossible(reach.sum(), cells.sum())
         # Each split looks through all users for its items, so the more users there are, the larger splits must be.
-        budget = max(UPDATES_PER_SPLIT, 3000 * self.grouped.output.total("users"))
-        seconds = (reach + 5 * np.minimum(reach, self.grouped.width) + 100 * users) / budget
+        budget = max(UPDATES_PER_SPLIT, 500 * self.grouped.output.total("users"))
+        overheads = 5 * np.minimum(reach, self.grouped.width) + 100 * users
         memory = (48 * cells + 16 * users) / min(self.context.room, 128 << 20)
-        costs = np.maximum(seconds, memory)
+        costs = np.maximum((reach + overheads) / budget, memory)
         blocks = even_cuts(costs, self.context.pieces(costs.sum(), at_most=1))
-        return blocks[::-1]  # The long tail takes longest, so it goes first.
+        return sorted(blocks, key=lambda block: -overheads[slice(*block)].sum())  # The slowest go first.
 
     def map(self, split: tuple[int, int]) -> Iterator[Part]:
         (first, stop), totals = split, self.totals()
@@ -59,7 +60,7 @@ class Cooccurrence(RecipeStage[tuple[int, int]]):
         users = holders(voters.histories, voters.heads.order, first, totals.users[first:stop])
         reach = totals.reach[first:stop]
         diagonal, width = self.recipe.keeps_diagonal, len(id_rank)
-        if (scale := self.recipe.scale(totals)) is not None:
+        if (scale := self.scale()) is not None:
             return count_rows(voters, users, first, reach, scale, self.keep, id_rank, diagonal)
 
         def by_formula(start: int, end: int) -> Rows:
@@ -99,6 +100,10 @@ class Cooccurrence(RecipeStage[tuple[int, int]]):
         else:
             diagonal = users.astype(float)
         return Totals(users, reach, diagonal, population=int(np.count_nonzero(lengths)))
+
+    @side_table
+    def scale(self) -> Array | None:
+        return self.recipe.scale(self.totals())
 
     def _refuse_the_impossible(self, updates: float, cells: float) -> None:
         too_large = self.recipe.counted_neighbours is None and cells > MAX_UNCUT_CELLS

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from alsoliked.errors import InputError
 from alsoliked.kernels.compiler import Array
-from alsoliked.kernels.grouping import column_sums, group, resolve_repeats, take
+from alsoliked.kernels.grouping import column_sums, group, group_in_order, resolve_repeats, take
 from alsoliked.kernels.rows import Rows, index_type
 from alsoliked.reading.rows import BAD, Split, read_split, split_source
 from alsoliked.recipes.recipe import HEAVY_USER_CAP
@@ -79,21 +79,22 @@ class GroupByUser(Stage[tuple[int, Split]]):
                 yield Keyed(key, batch)
 
     def reduce(self, key: int, batches: Iterable[pa.Table]) -> Iterator[Part]:
-        catalogue = self.numbering().items
         if key == 0:
+            catalogue = self.numbering().items
             yield Part("items/all.arrow", catalogue, {"items": len(catalogue)})
         if not (batches := [batch for batch in batches if len(batch)]):
             return
-        user_ids, histories, times = self._histories(batches, len(catalogue))
+        user_ids, histories, times = self._histories(batches)
 
         long_enough = histories.lengths() >= self.context.settings.min_history
         if not long_enough.all():
             times = times[histories.spread(long_enough)[: len(times)]]
             histories, user_ids = histories.take(long_enough), user_ids.filter(long_enough)
         if histories.height:
-            yield from _stored(f"{key:05}.arrow", user_ids.to_arrow(), histories, times, len(catalogue))
+            width = len(self.numbering().items)
+            yield from _stored(f"{key:05}.arrow", user_ids.to_arrow(), histories, times, width)
 
-    def _histories(self, batches: list[pa.Table], width: int) -> tuple[pl.Series, Rows, Array]:
+    def _histories(self, batches: list[pa.Table]) -> tuple[pl.Series, Rows, Array]:
         """Users in the order of their ids, each with their items in the order of their numbers."""
         encoded = [whole(batch["user"]) for batch in batches]
         appearances, user_ids = number(texts(pa.concat_arrays([users.dictionary for users in encoded])))
@@ -103,14 +104,14 @@ class GroupByUser(Stage[tuple[int, Split]]):
         users = np.concatenate(
             [take(new, numbers(old.indices)) for new, old in zip(renumbering, encoded, strict=True)]
         )
-        by_chunk = self.numbering().by_chunk
+        catalogue, by_chunk = self.numbering()
         items = np.concatenate(
             [
                 take(by_chunk[batch.schema.metadata[b"chunk"].decode()], numbers(batch["item"]))
                 for batch in batches
             ]
         )
-        order, offsets = group(users, len(user_ids), order=group(items, width)[0])
+        order, offsets = group_in_order(users, len(user_ids), items, len(catalogue))
 
         def column(name: str, kind: type[np.generic]) -> Array:
             return take(np.concatenate([numbers(batch[name]) for batch in batches], dtype=kind), order)

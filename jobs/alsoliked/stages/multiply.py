@@ -34,6 +34,7 @@ MAX_TRACED_PRODUCTS = 1e9
 
 class Split(NamedTuple):
     part: int
+    batch: int
     batches: int
     """Into how many batches the part's users are cut."""
     block: Receipt | None
@@ -56,26 +57,30 @@ class Multiply(RecipeStage[Split]):
         splits = []
         for part, users in enumerate(self.grouped.output.parts("users")):
             places = users.rows * self._top
-            batches = max(places / PLACES_PER_BATCH, (200 * places + 50 * products) / room)
-            splits += [Split(part, math.ceil(batches), block) for block in blocks]
+            batches = math.ceil(max(places / PLACES_PER_BATCH, (200 * places + 50 * products) / room))
+            splits += [Split(part, batch, batches, block) for block in blocks for batch in range(batches)]
         return splits
 
     def map(self, split: Split) -> Iterator[Part]:
-        relations = table_rows(parts.load(self._normalized, split.block)) if split.block else self.relations()
-        for first, stop in even_cuts(self.grouped.seen(split.part).lengths() + 4 * self._top, split.batches):
-            audience = Audience(self.grouped, self.recipe, self.rulebook(), split.part, first, stop)
-            products = audience.products(relations, self._normalized.largest("largest_weight"))
-            name, figures = f"{split.part:05}-{first:08}", {"part": split.part, "first": first, "stop": stop}
-            if split.block:
-                start = int(split.block.figures["first"])
-                columns = self._every_product(products.terms, start, relations)
-                figures["rows"] = len(columns["items"].values)
-                yield Part(f"products/{name}-{start:010}.arrow", table(**columns), figures)
-            else:
-                best = best_items(
-                    products, self.recipe.scoring, audience.eligibility(), self.grouped.id_rank, self._top
-                )
-                yield Part(f"best/{name}.arrow", _lists_table(best), figures | {"rows": best.sizes.sum()})
+        part, batch, batches, block = split
+        cuts = even_cuts(self.grouped.seen(part).lengths() + 4 * self._top, batches)
+        if batch >= len(cuts):  # A very long history can fill several batches.
+            return
+        first, stop = cuts[batch]
+        relations = table_rows(parts.load(self._normalized, block)) if block else self.relations()
+        audience = Audience(self.grouped, self.recipe, self.rulebook(), part, first, stop)
+        products = audience.products(relations, self._normalized.largest("largest_weight"))
+        name, figures = f"{part:05}-{first:08}", {"part": part, "first": first, "stop": stop}
+        if block:
+            start = int(block.figures["first"])
+            columns = self._every_product(products.terms, start, relations)
+            figures["rows"] = len(columns["items"].values)
+            yield Part(f"products/{name}-{start:010}.arrow", table(**columns), figures)
+        else:
+            best = best_items(
+                products, self.recipe.scoring, audience.eligibility(), self.grouped.id_rank, self._top
+            )
+            yield Part(f"best/{name}.arrow", _lists_table(best), figures | {"rows": best.sizes.sum()})
 
     def _every_product(self, terms: Rows, first: int, block: Rows) -> dict[str, pa.Array]:
         """A row for each history item that is in the block: its user, itself, and what it gives each candidate."""

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from alsoliked.kernels.grouping import group, holders, resolve_repeats, take
+from alsoliked.kernels.grouping import group, group_in_order, holders, resolve_repeats, take
 from alsoliked.kernels.rows import Rows, index_type
 from alsoliked.kernels.selection import strongest
 from alsoliked.recipes import Block, Edges, Evidence, Regression, Totals
@@ -66,7 +66,7 @@ class Normalize(RecipeStage[list[Receipt]]):
     def reduce(self, key: int, batches: Iterable[pa.Table]) -> Iterator[Part]:
         first, height = int(self._blocks[key].figures["first"]), self._blocks[key].rows
         sources, candidates, weights = map(numbers, pa.concat_tables(batches).columns)
-        order, offsets = group(sources - first, height, order=group(candidates, self.grouped.width)[0])
+        order, offsets = group_in_order(sources - first, height, candidates, self.grouped.width)
         rows = Rows(offsets, take(candidates, order), take(weights, order).astype(np.float64))
         rows, _ = resolve_repeats(rows, np.empty(0, np.int64), add_up=True)
         yield from self._stored(first, rows.where(rows.values != 0))

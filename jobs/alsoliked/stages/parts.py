@@ -19,12 +19,12 @@ def decode(data: bytes | memoryview) -> pa.Table:
 
 
 def store(part: Part, context: Context) -> Receipt:
-    if part.path.endswith(".parquet"):
-        data = _parquet(part.table)
-    else:
-        data = encode(part.table, compress=context.capacity.compress)
+    file, is_published = context.folder / part.path, part.path.endswith(".parquet")
+    data = _parquet(part.table) if is_published else encode(part.table, compress=context.capacity.compress)
     # Publishing makes its own files durable; the rest can be recomputed.
-    (context.folder / part.path).write(data, durable=False)
+    file.write(data, durable=False)
+    if is_published:
+        file.start_flush()
     figures = {name: float(value) for name, value in part.figures.items()}
     return Receipt(part.path, part.table.num_rows, data.nbytes, figures)
 

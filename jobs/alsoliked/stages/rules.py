@@ -110,6 +110,7 @@ class Rulebook:
             blocked=self._by_user(self.blocked_pairs, user_ids),
             categories=self._categories,
             max_per_category=self.settings.rules.max_per_category or 0,
+            bars_unseen=bool(barred.any()) or self.blocked_pairs is not None,
             barred=barred.copy(),
             category_load=np.zeros(self._categories.items.max(initial=0) + 1, np.int32),
         )

@@ -5,6 +5,7 @@ import mmap
 import os
 import shutil
 import stat
+import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -73,6 +74,11 @@ class LocalLocation(Location):
             draft.unlink(missing_ok=True)
         if durable:
             _flush(self.path.parent)
+
+    def start_flush(self) -> None:
+        if sys.platform == "linux":  # There, this advice starts writing the file out and does not wait.
+            with self.open() as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def copy_to(self, target: Self) -> None:
         target.path.parent.mkdir(parents=True, exist_ok=True)

@@ -55,6 +55,9 @@ class Location(ABC):
     def write(self, data: bytes | memoryview, *, durable: bool = True) -> None:
         """Replace the file in one step, making its folders. A durable file survives a power cut."""
 
+    def start_flush(self) -> None:  # noqa: B027
+        """A hint that this file will have to be durable, so that publishing need not wait for the disk."""
+
     @abstractmethod
     def copy_to(self, target: Self) -> None:
         """Make a durable copy of a file that will never change, and the copy's folders."""
