@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic
@@ -16,6 +17,8 @@ from alsoliked.kernels.caching import KernelCache
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+STRETCH = 64
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +55,23 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
 prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
 """Start fetching `array[index]` into the cache. An index past the end is harmless."""
+
+
+def _mask_reaching(typing_context: Any, array: Any, start: Any, floor: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        vector = ir.VectorType(context.get_data_type(array.dtype), STRETCH)
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+        floors = builder.insert_element(vector(None), arguments[2], cgutils.int32_t(0))
+        floors = builder.shuffle_vector(floors, floors, ir.VectorType(cgutils.int32_t, STRETCH)(None))
+        reaching = builder.icmp_signed(">=", builder.load(address, align=1), floors)
+        return builder.bitcast(reaching, ir.IntType(STRETCH))
+
+    return numba.uint64(array, numba.int64, array.dtype), emit
+
+
+mask_reaching: Callable[[Array, int, int], np.uint64] = intrinsic(_mask_reaching)
+"""A bit for each of the `STRETCH` signed integers from `array[start]` on: whether it reaches a floor."""
 
 
 @inline

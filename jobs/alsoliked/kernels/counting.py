@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels.heads import Counters, Heads, count_heads
 from alsoliked.kernels.compiler import Array, add_products, grid_for, inline, kernel, prefetch
+from alsoliked.kernels.heads import Counters, Heads, count_heads
 from alsoliked.kernels.rows import Rows, frozen
-from alsoliked.kernels.selection import EMPTY, cut, lower_bound, sort_key
+from alsoliked.kernels.selection import EMPTY, cut, lower_bound, reaching, sort_key
 
 
 class Voters(NamedTuple):
@@ -103,13 +103,7 @@ def _list_contenders(counts: Array, scale: Array, keep: int, keys: Array, maxima
     width = len(scale)
     for item in range(width):
         keys[item] = _unless_empty(sort_key(counts[item] * scale[item]), counts[item])
-    floor = lower_bound(keys[:width], keep, maxima)
-    listed = np.uint64(0)
-    for item in range(width):
-        if keys[item] >= floor:
-            items[listed] = item
-            listed += np.uint64(1)
-    return int(np.int64(listed))
+    return reaching(keys[:width], lower_bound(keys[:width], keep, maxima), items)
 
 
 @kernel
@@ -162,5 +156,3 @@ def _add_histories(
             for index in range(len(history)):
                 counts[history[index]] += weight
     return int(np.int64(listed))
-
-

@@ -47,8 +47,9 @@ class Counters(NamedTuple):
 
     @classmethod
     def empty(cls, width: int) -> Self:
-        lanes = (np.zeros(count * LANE, np.uint64) for count in (4, 8))
-        return cls(*lanes, np.zeros(width + 64 * STEP, np.uint32))  # The last step may reach past the last item.
+        nibbles, octets = (np.zeros(lanes * LANE, np.uint64) for lanes in (4, 8))
+        # The last step may reach past the last item.
+        return cls(nibbles, octets, np.zeros(width + 64 * STEP, np.uint32))
 
 
 def pack(histories: Rows, largest_value: float, max_bytes: float) -> Heads:

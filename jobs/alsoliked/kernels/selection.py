@@ -3,7 +3,7 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from alsoliked.kernels.compiler import Array, inline, kernel
+from alsoliked.kernels.compiler import STRETCH, Array, inline, kernel, mask_reaching
 from alsoliked.kernels.rows import Rows, frozen, offsets_of
 
 EMPTY = -(2**31)
@@ -11,7 +11,7 @@ EMPTY = -(2**31)
 
 
 @inline
-def sort_key(strength: float) -> np.int32:
+def sort_key(strength: float | np.float32) -> np.int32:
     """An integer that sorts as the strength does. Single precision makes ties of what differs only by rounding."""
     bits = np.float32(strength).view(np.int32)
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
@@ -26,16 +26,16 @@ def threshold(keys: Array, count: int) -> tuple[int, int]:
     smallest, largest = keys[0], keys[0]
     for index in range(len(keys)):
         smallest, largest = min(smallest, keys[index]), max(largest, keys[index])
-    low, high, reaching = int(np.int64(smallest)), int(np.int64(largest)), len(keys)
-    while low < high and reaching > count:
+    low, high, reached = int(np.int64(smallest)), int(np.int64(largest)), len(keys)
+    while low < high and reached > count:
         middle, found = np.int32((low + high + 1) >> 1), np.int32(0)
         for index in range(len(keys)):
             found = np.int32(found + np.int32(keys[index] >= middle))
         if found >= count:
-            low, reaching = int(middle), int(found)
+            low, reached = int(middle), int(found)
         else:
             high = int(middle) - 1
-    return low, reaching
+    return low, reached
 
 
 @kernel
@@ -55,32 +55,43 @@ def lower_bound(keys: Array, keep: int, maxima: Array) -> int:
 @kernel
 def cut(keys: Array, items: Array, values: Array, keep: int, id_rank: Array, ties: Array) -> int:
     """Move the `keep` entries with the largest keys to the front, but no empty one. Returns how many there are."""
-    size = _sift(keys, lower_bound(keys, keep, ties), keys, items, values)
+    size = _sift(keys, lower_bound(keys, keep, ties), keys, items, values, ties)
     if size > keep:
         floor, _ = threshold(keys[:size], keep)
-        size = _sift(keys[:size], floor, keys, items, values)
+        size = _sift(keys[:size], floor, keys, items, values, ties)
         if size > keep:
             for index in range(size):
                 ties[index] = 1 if keys[index] > floor else -id_rank[items[index]]
-            size = _sift(ties[:size], threshold(ties[:size], keep)[0], keys, items, values)
+            size = _sift(ties[:size], threshold(ties[:size], keep)[0], keys, items, values, ties)
+    return size
+
+
+@inline
+def reaching(keys: Array, floor: int, places: Array) -> int:
+    """List the places of the keys that reach the floor. One mask for many keys spares mispredictions."""
+    size, whole = 0, len(keys) >= STRETCH
+    for start in range(0, len(keys), STRETCH):
+        passing = np.uint64(0)
+        if whole:  # The last stretch overlaps the one before.
+            overlap = max(start + STRETCH - len(keys), 0)
+            passing = mask_reaching(keys, start - overlap, floor) >> np.uint64(overlap)
+        for index in range(0 if whole else len(keys)):
+            passing |= np.uint64(keys[index] >= floor) << np.uint64(index)
+        while passing:
+            places[np.uint64(size)] = start + np.int64(trailing_zeros(passing))
+            passing &= passing - np.uint64(1)
+            size += 1
     return size
 
 
 @kernel
-def _sift(marks: Array, floor: int, keys: Array, items: Array, values: Array) -> int:
-    """Move the entries whose marks reach the floor to the front. One mask for 32 marks spares mispredictions."""
-    size = 0
-    for start in range(0, len(marks), 32):
-        stretch, passing = marks[start : start + 32], np.uint32(0)
-        for index in range(len(stretch)):
-            passing = np.uint32(
-                passing | np.uint32(np.uint32(stretch[index] >= np.int32(floor)) << np.uint32(index))
-            )
-        while passing:
-            entry, place = np.uint64(start + trailing_zeros(passing)), np.uint64(size)
-            keys[place], items[place], values[place] = keys[entry], items[entry], values[entry]
-            passing = np.uint32(passing & (passing - 1))
-            size += 1
+def _sift(marks: Array, floor: int, keys: Array, items: Array, values: Array, spare: Array) -> int:
+    """Move the entries whose marks reach the floor to the front. The marks may be in `spare`."""
+    places = spare.view(np.uint32)
+    size = reaching(marks, floor, places)
+    for index in range(size):
+        place = places[index]
+        keys[index], items[index], values[index] = keys[place], items[place], values[place]
     return size
 
 

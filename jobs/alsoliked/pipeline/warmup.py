@@ -16,6 +16,7 @@ VARIANTS: list[dict[str, object]] = [
     {"recipe": "classic"},
     {"recipe": "cosine", "memory": "1KB"},
     {"recipe": "mahout-cosine"},
+    {"recipe": "mahout-loglikelihood"},
 ]
 
 
@@ -24,8 +25,8 @@ def compile_kernels() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for items in (600, 70_000):
             log = Path(folder, f"{items}.csv")
-            # The first history is long enough to be packed.
-            rows = (f"{item // 3 if item > 550 else 0},{item},4\n" for item in range(items))
+            rows = [f"{item // 3},{item},4\n" for item in range(items)]
+            rows += [f"long enough to pack,{item},4\n" for item in range(550)]
             log.write_text("user,item,rating\n" + "".join(rows))
             for variant in VARIANTS:
                 settings = load_settings(None, {"input.paths": log, "top": 1} | variant)

@@ -9,8 +9,10 @@ import numpy as np
 
 from alsoliked.kernels.compiler import Array
 from alsoliked.kernels.grouping import column_moments
+from alsoliked.kernels.likelihood import g_squared
 from alsoliked.kernels.rows import Rows
 from alsoliked.kernels.scoring import Scoring
+from alsoliked.kernels.selection import strongest
 from alsoliked.recipes.cosine import Cosine
 from alsoliked.recipes.recipe import Block, Recipe, Totals
 
@@ -37,12 +39,13 @@ class MahoutRecipe(Recipe):
         return Scoring.AVERAGE if self.reads_ratings else Scoring.SUM
 
     def pulls(self, ratings: Rows) -> tuple[Array, Array | None]:
-        sizes = np.abs(ratings.values)
-        floors = np.zeros(ratings.height)
-        if count := self.settings.scored_history:
-            for user in np.flatnonzero(ratings.lengths() > count):
-                floors[user] = np.partition(sizes[slice(*ratings.offsets[user : user + 2])], -count)[-count]
-        return ratings.values * (sizes >= ratings.spread(floors)), None
+        if not (count := self.settings.scored_history):
+            return ratings.values, None
+        sizes = ratings.with_values(np.abs(ratings.values))
+        any_order = np.arange(int(ratings.items.max()) + 1, dtype=np.int32)
+        largest = strongest(sizes, sizes.values, count, any_order)
+        floors = np.minimum.reduceat(largest.values, largest.offsets[:-1])
+        return ratings.values * (sizes.values >= ratings.spread(floors)), None
 
 
 class Cooccurrence(MahoutRecipe):
@@ -66,20 +69,9 @@ class CityBlock(MahoutRecipe):
 
 
 class LogLikelihood(MahoutRecipe):
-    """1 - 1 / (1 + G²), with Dunning's G² (1993) of the table of users who have both, one or neither."""
-
     def weights(self, block: Block) -> Array:
-        everyone, both = block.totals.population, block.counts.values
-        own, other = block.own(block.totals.diagonal), block.other(block.totals.diagonal)
-        cells = (both, own - both, other - both, everyone - own - other + both)
-        margins = _x_log_x(block.totals.diagonal) + _x_log_x(everyone - block.totals.diagonal)
-        entropy = (
-            sum(map(_x_log_x, cells))
-            + _x_log_x(np.array(everyone))
-            - block.own(margins)
-            - block.other(margins)
-        )
-        weights: Array = 1 - _closeness(2 * np.maximum(entropy, 0))
+        first, both, totals = block
+        weights: Array = 1 - _closeness(g_squared(first, both, totals.users, totals.population))
         return weights
 
 
@@ -117,8 +109,3 @@ def _squared_distance(block: Block) -> Array:
     squares = block.totals.diagonal
     distance: Array = np.maximum(block.own(squares) + block.other(squares) - 2 * block.counts.values, 0)
     return distance
-
-
-def _x_log_x(values: Array) -> Array:
-    product: Array = values * np.log(np.maximum(values, 1))
-    return product
