@@ -64,3 +64,16 @@ def random_log(seed, users=60, items=40, density=0.2):
         (f"u{user}", f"i{item}", int(random.integers(1, 6)))
         for user, item in np.argwhere(random.random(odds.shape) < odds)
     ]
+
+
+def mahout_scores(text):
+    """Scores by user and item, or by pair of items."""
+    scores = {}
+    for key, *rest in (line.split("\t") for line in text.splitlines()):
+        entries = [entry.split(":") for entry in rest[0][1:-1].split(",")] if len(rest) == 1 else [rest]
+        assert [float(score) for _, score in entries] == sorted(
+            (float(score) for _, score in entries), reverse=True
+        )
+        assert not scores.keys() & {(key, item) for item, _ in entries}
+        scores |= {(key, item): float(score) for item, score in entries}
+    return scores

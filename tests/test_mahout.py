@@ -2,25 +2,14 @@
 
 import csv
 
+import numpy as np
 import pytest
 
-from support import random_log, write_log
+from oracle import Dense
+from support import mahout_scores, random_log, write_log
 
 SMALL = "1,1,5 1,2,5 1,3,2 2,1,2 2,3,3 2,4,5 3,2,5 3,4,3 4,1,3 4,4,5"
 TANIMOTO = ["-s", "SIMILARITY_TANIMOTO_COEFFICIENT"]
-
-
-def parsed(text):
-    """Scores by user and item, or by pair of items."""
-    scores = {}
-    for key, *rest in (line.split("\t") for line in text.splitlines()):
-        entries = [entry.split(":") for entry in rest[0][1:-1].split(",")] if len(rest) == 1 else [rest]
-        assert [float(score) for _, score in entries] == sorted(
-            (float(score) for _, score in entries), reverse=True
-        )
-        assert not scores.keys() & {(key, item) for item, _ in entries}
-        scores |= {(key, item): float(score) for item, score in entries}
-    return scores
 
 
 @pytest.fixture
@@ -33,7 +22,7 @@ def mahout(cli, tmp_path):
         called = cli("mahout", command, "-i", source, "-o", out, *flags)
         assert called.code == 0, called.err
         assert (out / "_SUCCESS").exists()
-        return parsed("".join(part.read_text() for part in out.glob("part-r-*")))
+        return mahout_scores("".join(part.read_text() for part in out.glob("part-r-*")))
 
     return call
 
@@ -43,7 +32,7 @@ def test_matches_real_mahout(mahout, test_data, row):
     runs = test_data / "mahout/runs"
     case = list(csv.DictReader((runs / "index.tsv").read_text().splitlines(), delimiter="\t"))[row]
     ours = mahout((runs / "ratings.txt").read_text(), *case["flags"].split(), command=case["command"])
-    assert ours == pytest.approx(parsed((runs / case["output"]).read_text()), abs=1e-5)
+    assert ours == pytest.approx(mahout_scores((runs / case["output"]).read_text()), abs=1e-5)
 
 
 def test_weighted_average(mahout):
@@ -69,13 +58,49 @@ def test_item_similarity_and_its_matrix_flag(mahout, tmp_path):
         expected, abs=1e-4
     )
     mahout(rows, "-s", "SIMILARITY_COSINE", "-opfsm", tmp_path / "matrix")
-    assert parsed((tmp_path / "matrix/part-r-00000").read_text()) == pytest.approx(expected, abs=1e-4)
+    assert mahout_scores((tmp_path / "matrix/part-r-00000").read_text()) == pytest.approx(expected, abs=1e-4)
 
 
 def test_log_likelihood_of_ten_and_ten(mahout):
     rows = " ".join([f"{user},a {user},b" for user in range(10)] + [f"{user},c" for user in range(10, 20)])
     pairs = mahout(rows, "-s", "SIMILARITY_LOGLIKELIHOOD", command="itemsimilarity")
     assert pairs == pytest.approx({("a", "b"): 1 - 1 / (1 + 27.72589)})
+
+
+def log_likelihood(dense):
+    seen = dense.seen
+    entropy = 0
+    for own in (seen, 1 - seen):
+        for other in (seen, 1 - seen):
+            found, expected = own.T @ other, np.outer(own.sum(0), other.sum(0)) / len(seen)
+            entropy += found * np.log(np.maximum(found, 1) / np.maximum(expected, 1e-9))
+    return (1 - 1 / (1 + 2 * entropy)) * (dense.counts() > 0)
+
+
+def rated_cosine(dense):
+    norms = np.linalg.norm(dense.ratings, axis=0)
+    return dense.ratings.T @ dense.ratings / np.outer(norms, norms)
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "scale"),
+    [
+        ("COSINE", rated_cosine, [0.5, 1, 3.5, 4, 5]),
+        ("COSINE", rated_cosine, [14, 14, 14, 14, 1]),
+        ("COSINE", rated_cosine, [0.1, 1, 3.3, 4, 700]),
+        ("COSINE", rated_cosine, [-2, -1, 1, 2, 3]),
+        ("LOGLIKELIHOOD", log_likelihood, [1, 2, 3, 4, 5]),
+    ],
+    ids=["half stars", "most stars", "any numbers", "negative", "log-likelihood"],
+)
+def test_similarities_of_histories_long_enough_to_pack(mahout, name, formula, scale):
+    rows = [(user, item, scale[stars - 1]) for user, item, stars in random_log(2, 700, 600, 0.35)]
+    text, dense = " ".join(",".join(map(str, row)) for row in rows), Dense(rows)
+    pairs = mahout(text, "-s", f"SIMILARITY_{name}", "-m", "600", command="itemsimilarity")
+    found, place = np.zeros((600, 600)), {item: index for index, item in enumerate(dense.items)}
+    for (one, other), similarity in pairs.items():
+        found[place[one], place[other]] = similarity
+    np.testing.assert_allclose(found, np.triu(np.maximum(formula(dense), 0), 1), atol=1e-6)
 
 
 def test_only_the_largest_ratings_score_but_none_is_recommended(mahout):

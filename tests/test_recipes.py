@@ -61,7 +61,7 @@ def test_small_logs(tmp_path_factory, name, rows, neighbours, top):
     ("users", "items", "density"), [(400, 1100, 0.4), (400, 1100, 0.004)], ids=["dense", "sparse"]
 )
 def test_logs_that_take_the_fast_paths(tmp_path, name, users, items, density):
-    """Dense rows fill bitsets and overflow their small counters; sparse ones list the cells that they touch."""
+    """Dense rows are packed and overflow their small counters; sparse ones list the cells that they touch."""
     check(name, random_log(1, users, items, density), tmp_path, neighbours=70, top=5)
 
 

@@ -5,6 +5,7 @@ import io
 import re
 import tarfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,7 @@ from alsoliked.stages import COOCCURRENCE, RECOMMENDATIONS
 from alsoliked.storage import locate
 from alsoliked.store import Store
 from alsoliked.store.run_folder import RunFolder
-from support import command
+from support import command, mahout_scores
 
 ODD_IDS = ["007", "7", "a,b", 'say "hi"', "tab\there", "Zoë 🎬", "4294967296", "-1"]
 LOW_MEMORY = "1MB"
@@ -149,6 +150,23 @@ def test_a_trace_on_hadoop_gives_the_five_classic_outputs(cluster, test_data):
         expected = entries((known / f"{stage}.txt").read_text())
         found = entries(succeed("inspect", folder / "out", stage).stdout)
         assert found == [(names, pytest.approx(number, abs=1e-9)) for names, number in expected]
+
+
+@pytest.mark.parametrize("engine", ["local", "hadoop", "spark"])
+def test_a_mahout_script_with_bare_paths(cluster, test_data, engine):
+    folder, runs = cluster.folder(), test_data / "mahout/runs"
+    cases = pl.read_csv(runs / "index.tsv", separator="\t").filter(command="recommenditembased")
+    case, bare = cases.row(0, named=True), urlsplit(str(folder)).path
+    (folder / "in/part-0").write((runs / "ratings.txt").read_bytes())
+    words = ["mahout", case["command"], "-i", f"{bare}/in", "-o", f"{bare}/out", *case["flags"].split()]
+    succeed(*words, "-opfsm", f"{bare}/pairs", "--engine", engine)
+
+    assert [entry.name for entry in folder.entries()] == ["in", "out", "pairs"]
+    assert (folder / "out/_SUCCESS").stat() and (folder / "pairs/part-r-00000").stat().size
+    text = "".join(bytes(file.read()).decode() for file, _ in (folder / "out").walk())
+    expected = mahout_scores((runs / case["output"]).read_text())
+    assert mahout_scores(text) == pytest.approx(expected, abs=1e-5)
+    assert "already exists" in command(*words).stderr
 
 
 def test_local_input_is_refused(cluster, tmp_path):
