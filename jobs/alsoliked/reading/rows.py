@@ -1,9 +1,10 @@
 """Checked rows from one split of the input. Every engine parses with this code."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import TypeVar
 
 import polars as pl
 
@@ -11,11 +12,13 @@ from alsoliked.errors import InputError
 from alsoliked.reading import checks
 from alsoliked.reading.pieces import Piece, read_pieces
 from alsoliked.reading.quick import Types, parse_quickly
-from alsoliked.reading.source import Source, midnight
+from alsoliked.reading.source import ROW_BYTES, Source, midnight
 from alsoliked.reading.splits import Split, split_source
 from alsoliked.settings.cluster import HdfsSettings
 
 __all__ = ["BAD", "Rows", "Split", "read_split", "split_source"]
+
+Thing = TypeVar("Thing")
 
 BAD = "malformed"
 SHOWN_CHARACTERS = 200
@@ -33,24 +36,40 @@ class Rows:
 
 
 def read_split(source: Source, split: Split, hdfs: HdfsSettings) -> Iterator[Rows]:
+    """Small files are parsed together, and small days handed on together, since each call has a fixed cost."""
+    days = _days(source, split, hdfs)
+    for some in _gathered(
+        days, lambda rows: (len(rows.frame) + len(rows.bad)) * ROW_BYTES, split.block_bytes
+    ):
+        dropped = sum((Counter(rows.dropped) for rows in some), Counter[str]())
+        yield Rows(
+            pl.concat(rows.frame for rows in some), dict(dropped), pl.concat(rows.bad for rows in some)
+        )
+
+
+def _days(source: Source, split: Split, hdfs: HdfsSettings) -> Iterator[Rows]:
+    def size(piece: Piece) -> int:
+        return len(piece.content) if isinstance(piece.content, bytes) else split.block_bytes
+
     by_day = source.timed_by_file
     pieces = read_pieces(source, split, hdfs)
     for (_, day), alike in groupby(pieces, lambda piece: (piece.file.layout, by_day and piece.file.day)):
-        for block in _gathered(alike, split.block_bytes):
+        for block in _gathered(alike, size, split.block_bytes):
             for rows in _parse(block, source):
                 if day:
                     rows = replace(rows, frame=rows.frame.with_columns(time=pl.lit(midnight(day), pl.Int64)))
                 yield rows
 
 
-def _gathered(pieces: Iterator[Piece], size: int) -> Iterator[list[Piece]]:
-    """Small files are parsed together, since each call to Polars has a fixed cost."""
-    held: list[Piece] = []
+def _gathered(
+    things: Iterator[Thing], size: Callable[[Thing], int], block_bytes: int
+) -> Iterator[list[Thing]]:
+    held: list[Thing] = []
     held_bytes = 0
-    for piece in pieces:
-        held.append(piece)
-        held_bytes += len(piece.content) if isinstance(piece.content, bytes) else size
-        if held_bytes > size // 2:
+    for thing in things:
+        held.append(thing)
+        held_bytes += size(thing)
+        if held_bytes > block_bytes // 2:
             yield held
             held, held_bytes = [], 0
     if held:

@@ -12,6 +12,8 @@ Format = Literal["table", "mahout", "lists", "netflix", "parquet", "jsonl"]
 
 ROW_BYTES = 20
 """What a compressed row counts as in text."""
+SHORTEST_ROW_BYTES = 12
+"""A shorter row, as in lists, takes as much memory to parse as one of this size."""
 SEPARATORS = {"::": "'::'", "\t": "tabs", ";": "semicolons", "|": "'|'", ",": "commas", " ": "spaces"}
 FORMAT_NAMES = {
     "table": "a table",
@@ -64,7 +66,7 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     def expansion(self) -> float:
         """How many bytes of text one byte of the file stands for."""
         compressed = self.format == "parquet" or self.coding.compression
-        return max(1, self.rows_per_byte * ROW_BYTES) if compressed else 1
+        return max(1, self.rows_per_byte * (ROW_BYTES if compressed else SHORTEST_ROW_BYTES))
 
     @property
     def named_columns(self) -> dict[str, str]:
