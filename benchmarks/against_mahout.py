@@ -8,7 +8,6 @@ import os
 import re
 import subprocess
 import sys
-import time
 import uuid
 import zipfile
 from pathlib import Path
@@ -18,6 +17,7 @@ from alsoliked.storage import Location, locate
 from alsoliked.store import Store
 from alsoliked.store.run_folder import RunFolder
 from shapes import SHAPES, ratings_file
+from stopwatch import ALSOLIKED, timed
 
 CLUSTER = Path(__file__).parent.parent / "cluster"
 sys.path.append(str(CLUSTER))
@@ -43,22 +43,12 @@ def mahout_jar() -> Path:
     return path
 
 
-def timed(*command: object) -> tuple[float, str]:
-    began = time.perf_counter()
-    done = subprocess.run(
-        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-    if done.returncode:
-        sys.exit(done.stdout)
-    return time.perf_counter() - began, done.stdout
-
-
 def run_mahout(ratings: Location, folder: Location) -> tuple[float, int]:
     options = ["-i", ratings, "-o", folder / "lists", "--tempDir", folder / "temp", "-s", "SIMILARITY_COSINE"]
     reducers = (
         f"-Dmapreduce.job.reduces={len(os.sched_getaffinity(0))}"  # Its default of one would be slower.
     )
-    seconds, log = timed("hadoop", "jar", mahout_jar(), MAHOUT_CLASS, reducers, *options)
+    seconds, _, log = timed("hadoop", "jar", mahout_jar(), MAHOUT_CLASS, reducers, *options)
     shuffled = sum(map(int, re.findall(r"Map output materialized bytes=(\d+)", log)))
     users = sum(bytes(file.read()).count(b"\n") for file, _ in (folder / "lists").walk())
     if not users:  # Mahout exits normally after some failures.
@@ -70,8 +60,7 @@ def run_mahout(ratings: Location, folder: Location) -> tuple[float, int]:
 
 
 def run_alsoliked(ratings: Location, out: Location) -> float:
-    command = Path(sys.executable).with_name("alsoliked")
-    return timed(command, "run", ratings, "--out", out, "--engine", "hadoop", "--recipe", "cosine")[0]
+    return timed(ALSOLIKED, "run", ratings, "--out", out, "--engine", "hadoop", "--recipe", "cosine").seconds
 
 
 def report_stages(out: Location) -> int:

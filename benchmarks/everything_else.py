@@ -2,12 +2,16 @@
 
 import itertools
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args
 
+from alsoliked.settings import RecipeName
+from forms import FORMS
 from stopwatch import ALSOLIKED, HERE, Timing, shape_file, timed, warm_up
 
 Rows = Iterator[tuple[str, object]]
@@ -19,11 +23,27 @@ def run(scratch: Path, source: Path, *words: str, command: str = "run") -> Timin
 
 
 def recipes(scratch: Path) -> Rows:
-    for shape, recipe in [
-        *itertools.product(["small", "films", "shop"], ["cosine", "auto"]),
-        ("small", "classic"),
-    ]:
-        yield f"`{recipe}` on {shape}", run(scratch, shape_file(shape), "--recipe", recipe)
+    def on(shapes: list[str], recipe: str) -> tuple[str, str]:
+        timings = (run(scratch, shape_file(shape), "--recipe", recipe) for shape in shapes)
+        return f"`{recipe}` on {', '.join(shapes)}", "; ".join(map(str, timings))
+
+    for recipe in ("cosine", "auto"):
+        yield on(["small", "films", "shop"], recipe)
+    for recipe in get_args(RecipeName):
+        if recipe not in ("cosine", "auto"):
+            yield on(["small", "films-tenth" if recipe in ("classic", "ridge") else "films"], recipe)
+
+
+def input_forms(scratch: Path) -> Rows:
+    for form in FORMS:
+        timings = []
+        for shape in ("small", "films"):
+            timed(
+                sys.executable, HERE / "forms.py", form, shape_file(shape), source := scratch / form / shape
+            )
+            timings.append(run(scratch, source, "--recipe", "cosine"))
+        yield f"`cosine` on small, films, as {form}", "; ".join(map(str, timings))
+        shutil.rmtree(scratch / form)
 
 
 def mahout(scratch: Path) -> Rows:
@@ -85,7 +105,8 @@ def compiling(scratch: Path) -> Rows:
 
 
 GROUPS = {
-    group.__name__: group for group in (recipes, mahout, two_jobs, growth, memory, reading_results, compiling)
+    group.__name__: group
+    for group in (recipes, input_forms, mahout, two_jobs, growth, memory, reading_results, compiling)
 }
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ class Timing(NamedTuple):
     seconds: float
     gigabytes: float
     """Peak resident memory."""
+    log: str
+    """What the process wrote to standard error."""
 
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
@@ -32,10 +34,11 @@ def timed(*command: object) -> Timing:
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = time.perf_counter() - began, status
-        if status:
-            errors.seek(0)
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read().decode()}")
-    return Timing(seconds, usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20))
+        errors.seek(0)
+        log = errors.read().decode()
+    if status:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{log}")
+    return Timing(seconds, usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20), log)
 
 
 def shape_file(name: str) -> Path:
