@@ -37,6 +37,12 @@ def test_positions_past_two_to_the_31():
     assert_array_equal(all_scores(products_of(pulls, None, relations, 5), Scoring.SUM, 0, 3), [31, 42, 50])
 
 
+def test_an_average_of_weights_too_small_to_count_is_no_score():
+    relations = Rows(np.array([0, 1, 2]), np.array([2, 2], np.uint16), np.full(2, 1e-9, np.float32))
+    pulls = Rows(np.array([0, 2]), np.array([0, 1]), np.full(2, 1e12))
+    assert_array_equal(all_scores(products_of(pulls, None, relations, 1), Scoring.AVERAGE, 0, 3), [0, 0, 0])
+
+
 def test_ids_that_share_a_hash_stay_apart(monkeypatch):
     real = pl.Series.hash
     monkeypatch.setattr(pl.Series, "hash", lambda texts, seed: real(texts, seed) * (seed > 0))

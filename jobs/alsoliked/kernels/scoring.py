@@ -132,9 +132,7 @@ def _add_up(products: Products, user: int, scoring: int, tally: Tally) -> None:
             for item in all_items[span(products.rows, terms.items[term])]:
                 # Without branches, since nothing can predict whether an item has come before.
                 mass, contributors = divisors[item, 0], divisors[item, 1]
-                average = np.float32(sums[item] / max(mass, SMALLEST_SCORE)) * (
-                    (contributors > 1) & (mass > 0)
-                )
+                average = np.float32(sums[item] / (mass + (mass == 0))) * ((contributors > 1) & (mass > 0))
                 sums[item] = average if contributors else sums[item]
                 divisors[item, 0] = divisors[item, 1] = 0
 
