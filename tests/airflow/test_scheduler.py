@@ -3,6 +3,8 @@
 import json
 import shutil
 import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -77,6 +79,21 @@ def query(version, what):
     return duckdb.sql(f"select {what} from '{version}/recommendations/*.parquet'").fetchall()
 
 
+def while_others_write(site, action):
+    """Airflow's database is as busy as a scheduler can make it at the worst moment."""
+    with (
+        ThreadPoolExecutor() as pool,
+        closing(sqlite3.connect(site / ".alsoliked/airflow/airflow.db", 60)) as database,
+    ):
+        outcome = pool.submit(action)
+        while not outcome.done():
+            database.execute("begin immediate")
+            time.sleep(0.01)
+            database.commit()
+            time.sleep(0.002)
+        outcome.result()
+
+
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
@@ -118,7 +135,9 @@ def test_a_backfill_is_stored_by_date_and_never_becomes_current(site, airflow, n
     before = current(site / "out/films")
     first, last = (LAST_NIGHT - timedelta(days=days) for days in (3, 1))
     span = {"from_date": first.isoformat(), "to_date": last.isoformat()}
-    airflow.call("POST", "/backfills", {"dag_id": "films", "max_active_runs": 3, **span})
+    while_others_write(
+        site, lambda: airflow.call("POST", "/backfills", {"dag_id": "films", "max_active_runs": 3, **span})
+    )
 
     runs = [run.succeed() for run in airflow.runs("films", "backfill")]
 
