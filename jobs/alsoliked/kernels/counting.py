@@ -50,10 +50,12 @@ def count_rows(
     )
     scratch = Scratch(
         np.zeros(width),
-        Counters.empty(width),
+        Counters.empty(len(reach), width),
         *(np.empty(width + 1, kind) for kind in (np.int32, np.uint32, np.float64, np.int32)),
     )
-    _count_rows(voters, holders, first, *frozen(reach, scale, id_rank), keep, diagonal, scratch, rows)
+    # A light row lists the cells that it touches. For a heavy one it is quicker to look at them all.
+    is_light = 8 * reach < width
+    _count_rows(voters, holders, first, *frozen(is_light, scale, id_rank), keep, diagonal, scratch, rows)
     return Rows(rows.offsets, rows.items[: rows.offsets[-1]], rows.values[: rows.offsets[-1]])
 
 
@@ -62,7 +64,7 @@ def _count_rows(
     voters: Voters,
     holders: Rows,
     first: int,
-    reach: Array,
+    is_light: Array,
     scale: Array,
     id_rank: Array,
     keep: int,
@@ -71,14 +73,13 @@ def _count_rows(
     rows: Rows,
 ) -> None:
     counts, counters, keys, items, values, ties = scratch
-    for row in range(len(reach)):
-        start, stop = holders.offsets[row], holders.offsets[row + 1]
-        # A light row lists the cells that it touches. For a heavy one it is quicker to look at them all.
-        light = 8 * reach[row] < len(scale)
+    for row, light in enumerate(is_light):
         if not light and len(voters.heads.words):
-            count_heads(voters.heads, holders.items[start:stop], holders.values[start:stop], counters, counts)
+            count_heads(voters.heads, holders, is_light, row, counters, counts)
         else:
-            cells = _add_histories(voters, holders, start, stop, light, scratch)
+            cells = _add_histories(
+                voters, holders, holders.offsets[row], holders.offsets[row + 1], light, scratch
+            )
         if not diagonal:
             counts[first + row] = 0
         if not light:

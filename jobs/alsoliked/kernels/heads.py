@@ -6,6 +6,8 @@ follows, each entry is an item and its stars.
 
 Bits are added to 4-bit counters, which spill into 8-bit ones every 15 users. Stars are multiplied into 16-bit
 counters. Every 255 users, either kind spills into the 32-bit counters that tails are added to.
+
+A team of rows goes through the users together, so that a history is fetched from memory once for all of them.
 """
 
 import math
@@ -24,6 +26,12 @@ LANE = MAX_WORDS + 8
 """The distance between lanes of counters: a constant, so that the compiler can see they do not overlap."""
 STEP_COST = 12
 """Adding one step of a head takes about as long as this many entries of a tail."""
+TURN = 255
+"""How many users a row counts before the next of its team has a turn."""
+TEAM_CELLS = 1 << 19
+"""About how many 32-bit counters a team has in all."""
+PACE_WORDS = 1 << 16
+"""No row of a team starts a turn further ahead of the others than this."""
 MOST_STARS = 15
 MAX_USERS = 2**32 // MOST_STARS**2
 MAX_ITEMS = 2**28
@@ -44,12 +52,15 @@ class Counters(NamedTuple):
     nibbles: Array
     octets: Array
     totals: Array
+    """For each row of a team."""
+    cursors: Array
 
     @classmethod
-    def empty(cls, width: int) -> Self:
+    def empty(cls, rows: int, width: int) -> Self:
         nibbles, octets = (np.zeros(lanes * LANE, np.uint64) for lanes in (4, 8))
-        # The last step may reach past the last item.
-        return cls(nibbles, octets, np.zeros(width + 64 * STEP, np.uint32))
+        width += 64 * STEP  # The last step may reach past the last item.
+        team = min(rows, math.ceil(TEAM_CELLS / width))
+        return cls(nibbles, octets, np.zeros((team, width), np.uint32), np.zeros(team, np.int64))
 
 
 def pack(histories: Rows, largest_value: float, max_bytes: float) -> Heads:
@@ -120,9 +131,39 @@ def _pack(
 
 
 @kernel
-def count_heads(heads: Heads, users: Array, own_values: Array, counters: Counters, counts: Array) -> None:
-    """Set `counts` to the sum of these users' histories, each times their own value, if there are values."""
-    (bounds, words, _, star), (nibbles, octets, totals) = heads, counters
+def count_heads(
+    heads: Heads, holders: Rows, skipped: Array, row: int, counters: Counters, counts: Array
+) -> None:
+    """Set `counts` to the sum of a row's holders' histories, each times their own value, if there are values.
+
+    Call it for each row in turn, but for those that are `skipped`.
+    """
+    cursors, member = counters.cursors, row % len(counters.cursors)
+    if cursors[member] < holders.offsets[row + 1]:
+        _count_team(heads, holders, skipped, row, counters)
+    totals = counters.totals[member]
+    for item in range(len(counts)):
+        counts[item], totals[item] = totals[item] * heads.star**2, 0
+
+
+@inline
+def _count_team(heads: Heads, holders: Rows, skipped: Array, first: int, counters: Counters) -> None:
+    (offsets, users, values), cursors = holders, counters.cursors
+    team = range(first, min(first + len(cursors), len(skipped)))
+    for row in team:
+        cursors[row % len(cursors)] = offsets[row + skipped[row]]
+    for front in range(PACE_WORDS, len(heads.words) + 2 * PACE_WORDS, PACE_WORDS):
+        for row in team:
+            member = row % len(cursors)
+            while cursors[member] < offsets[row + 1] and heads.bounds[users[cursors[member]], 0] < front:
+                turn = slice(cursors[member], min(cursors[member] + TURN, offsets[row + 1]))
+                _count_turn(heads, users[turn], values[turn], counters, counters.totals[member])
+                cursors[member] = turn.stop
+
+
+@kernel
+def _count_turn(heads: Heads, users: Array, own_values: Array, counters: Counters, totals: Array) -> None:
+    (bounds, words, _, star), (nibbles, octets, _, _) = heads, counters
     last, width, rated = len(users) - 1, 0, len(own_values) > 0
     for index, user in enumerate(users):
         prefetch(bounds, 3 * users[min(index + 10, last)] + 1)
@@ -131,23 +172,20 @@ def count_heads(heads: Heads, users: Array, own_values: Array, counters: Counter
             prefetch(words, line)
 
         head, tail = words[bounds[user, 0] : bounds[user, 1]], words[bounds[user, 1] : bounds[user, 2]]
-        width, is_full = max(width, len(head)), index % 255 == 254 or index == last
+        width = max(width, len(head))
         if rated:
             own_stars = np.uint16(own_values[index] * (1 / star))
             _add_stars(head, own_stars, octets.view(np.uint16))
             _add_tail(tail.view(np.uint32), own_stars, totals)
-            if is_full:
-                _spill(octets.view(np.uint16), 2, width, totals)
         else:
             _add_bits(head, nibbles)
             _add_tail(tail.view(np.uint32), np.uint16(1), totals)
-            if index % 15 == 14 or is_full:
+            if index % 15 == 14 or index == last:
                 _spill_nibbles(nibbles, octets, width)
-            if is_full:
-                _spill(octets.view(np.uint8), 8, width, totals)
-        width = 0 if is_full else width
-    for item in range(len(counts)):
-        counts[item], totals[item] = totals[item] * star**2, 0
+    if rated:
+        _spill(octets.view(np.uint16), 2, width, totals)
+    else:
+        _spill(octets.view(np.uint8), 8, width, totals)
 
 
 @inline

@@ -40,7 +40,7 @@ class Cooccurrence(RecipeStage[tuple[int, int]]):
         cells = np.minimum(reach, min(self.keep, self.grouped.width))
         self._refuse_the_impossible(reach.sum(), cells.sum())
         # Each split looks through all users for its items, so the more users there are, the larger splits must be.
-        budget = max(UPDATES_PER_SPLIT, 500 * self.grouped.output.total("users"))
+        budget = max(UPDATES_PER_SPLIT, 6000 * self.grouped.output.total("users"))
         overheads = 5 * np.minimum(reach, self.grouped.width) + 100 * users
         memory = (48 * cells + 16 * users) / min(self.context.room, 128 << 20)
         costs = np.maximum((reach + overheads) / budget, memory)
