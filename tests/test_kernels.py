@@ -2,12 +2,13 @@
 
 import numpy as np
 import polars as pl
+import pytest
 from numpy.testing import assert_array_equal
 
 from alsoliked.kernels import heads
 from alsoliked.kernels.counting import Voters, count_rows
 from alsoliked.kernels.grouping import holders
-from alsoliked.kernels.rows import Rows, frozen
+from alsoliked.kernels.rows import Rows, frozen, offsets_of
 from alsoliked.kernels.scoring import Scoring, all_scores
 from alsoliked.stages import ids
 from alsoliked.stages.audience import products_of
@@ -35,6 +36,27 @@ def test_positions_past_two_to_the_31():
     relations = Rows(offsets, items, far_out([1, 2, 3, 4, 5], np.float32))
     pulls = Rows(np.array([0, 2]), np.array([0, 1]), np.array([1.0, 10.0]))
     assert_array_equal(all_scores(products_of(pulls, None, relations, 5), Scoring.SUM, 0, 3), [31, 42, 50])
+
+
+@pytest.mark.parametrize("rated", [False, True])
+def test_teams_of_packed_rows_around_light_ones(rated):
+    random = np.random.default_rng(0)
+    dense = random.random((6000, 1200)) < random.choice([0.6, 0.6, 0.05, 0.0003, 0], 1200) * random.random(
+        (6000, 1)
+    )
+    dense = dense * (random.integers(1, 11, dense.shape) / 2 if rated else 1.0)
+    lengths, (_, items) = np.count_nonzero(dense, axis=1), dense.nonzero()
+    values = dense[dense != 0].astype(np.float32) if rated else np.empty(0, np.float32)
+    histories = Rows(offsets_of(lengths), items.astype(np.uint16), values).frozen()
+    voters = Voters(histories, *frozen(np.ones(6000)), heads.pack(histories, 5, 1e9), 5.0)
+    assert len(voters.heads.words) > heads.PACE_WORDS
+
+    users = holders(histories, voters.heads.order, 0, np.count_nonzero(dense, axis=0))
+    reach = lengths.astype(float) @ (dense != 0)
+    counts = count_rows(voters, users, 0, reach, np.ones(1200), 1200, np.arange(1200, dtype=np.int32), True)
+    found = np.zeros((1200, 1200))
+    found[counts.spread(np.arange(1200)), counts.items] = counts.values
+    assert_array_equal(found, dense.T @ dense)
 
 
 def test_an_average_of_weights_too_small_to_count_is_no_score():

@@ -61,12 +61,13 @@ class Shuffle:
         self.extents: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
         self.lock = threading.Lock()
 
-    def add(self, key: int, batch: memoryview) -> None:
+    def add(self, key: int, pieces: list[memoryview]) -> None:
+        size = sum(piece.nbytes for piece in pieces)
         with self.lock:
-            self.file.write(batch)
+            self.file.writelines(pieces)
             self.file.flush()
-            self.extents[key].append((batch.nbytes, self.size))
-            self.size += batch.nbytes
+            self.extents[key].append((size, self.size))
+            self.size += size
 
     def batches(self, key: int) -> Iterator[bytes]:
         return (os.pread(self.file.fileno(), size, start) for size, start in self.extents[key])

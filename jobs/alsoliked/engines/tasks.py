@@ -8,7 +8,7 @@ from alsoliked.stages.contract import Keyed, Stage
 from alsoliked.stages.output import Receipt
 
 
-def run_map(stage: Stage[Any], split: object, emit: Callable[[int, memoryview], None]) -> list[Receipt]:
+def run_map(stage: Stage[Any], split: object, emit: Callable[[int, list[memoryview]], None]) -> list[Receipt]:
     receipts = []
     for result in stage.map(split):
         if isinstance(result, Keyed):

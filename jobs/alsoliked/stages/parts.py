@@ -6,12 +6,20 @@ from alsoliked.stages.contract import Context, Part
 from alsoliked.stages.output import Output, Receipt
 
 
-def encode(table: pa.Table, *, compress: bool) -> memoryview:
+class _Pieces(list[memoryview]):
+    """A sink that keeps the table's own buffers, where a stream would copy them."""
+
+    closed = False
+
+    def write(self, piece: bytes | memoryview) -> None:
+        self.append(memoryview(piece))
+
+
+def encode(table: pa.Table, *, compress: bool) -> list[memoryview]:
     options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1) if compress else None, use_threads=False)
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+    with pa.ipc.new_stream(pieces := _Pieces(), table.schema, options=options) as writer:
         writer.write_table(table)
-    return memoryview(sink.getvalue())
+    return pieces
 
 
 def decode(data: bytes | memoryview) -> pa.Table:
@@ -20,13 +28,15 @@ def decode(data: bytes | memoryview) -> pa.Table:
 
 def store(part: Part, context: Context) -> Receipt:
     file, is_published = context.folder / part.path, part.path.endswith(".parquet")
-    data = _parquet(part.table) if is_published else encode(part.table, compress=context.capacity.compress)
+    pieces = (
+        [_parquet(part.table)] if is_published else encode(part.table, compress=context.capacity.compress)
+    )
     # Publishing makes its own files durable; the rest can be recomputed.
-    file.write(data, durable=False)
+    file.write(*pieces, durable=False)
     if is_published:
         file.start_flush()
     figures = {name: float(value) for name, value in part.figures.items()}
-    return Receipt(part.path, part.table.num_rows, data.nbytes, figures)
+    return Receipt(part.path, part.table.num_rows, sum(piece.nbytes for piece in pieces), figures)
 
 
 def load(output: Output, receipt: Receipt) -> pa.Table:

@@ -64,11 +64,11 @@ class HdfsLocation(Location):
     def read(self) -> bytes:
         return self.client.call("GET", self.path, "OPEN")
 
-    def write(self, data: bytes | memoryview, *, durable: bool = True) -> None:
+    def write(self, *pieces: bytes | memoryview, durable: bool = True) -> None:
         draft = self.parent / f".{self.name}.{uuid.uuid4().hex}.tmp"
         flags = "create,sync_block" if durable else "create"
         try:
-            draft._change("PUT", "CREATE", body=data, createflag=flags)
+            draft._change("PUT", "CREATE", body=pieces, createflag=flags)
             draft._change("PUT", "RENAME", destination=self.path, renameoptions="OVERWRITE")
         except BaseException:
             with suppress(AlsolikedError):

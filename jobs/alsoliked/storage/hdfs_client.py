@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from errno import ENOENT
 from functools import cache
@@ -42,7 +43,7 @@ class WebHdfs:
         method: str,
         path: str,
         operation: str,
-        body: bytes | memoryview | None = None,
+        body: Sequence[bytes | memoryview] = (),
         **parameters: object,
     ) -> bytes:
         """Ask the active NameNode, and follow it to a DataNode if the operation moves data."""
@@ -68,7 +69,7 @@ class WebHdfs:
         )
 
     def _request(
-        self, method: str, url: str, path: str, body: bytes | memoryview | None = None
+        self, method: str, url: str, path: str, body: Sequence[bytes | memoryview] = ()
     ) -> urllib3.BaseHTTPResponse:
         settings, host = self.settings, urlsplit(url).netloc
         headers = {"Content-Type": "application/octet-stream"}
@@ -76,10 +77,10 @@ class WebHdfs:
             headers |= urllib3.make_headers(basic_auth=f"{settings.user}:{settings.password}")
         pool = _pool(os.getpid(), settings.verify, settings.cert, settings.key)
         # In pieces, because the timeout is for each send, and a whole large file takes longer.
-        view = memoryview(body or b"")
-        headers["Content-Length"] = str(view.nbytes)
-        data: Any = [view[start : start + SEND_BYTES] for start in range(0, view.nbytes, SEND_BYTES)] or None
-        response = pool.request(method, url, body=data, headers=headers, redirect=False)
+        views = [memoryview(piece) for piece in body]
+        headers["Content-Length"] = str(sum(view.nbytes for view in views))
+        data: Any = [view[at : at + SEND_BYTES] for view in views for at in range(0, view.nbytes, SEND_BYTES)]
+        response = pool.request(method, url, body=data or None, headers=headers, redirect=False)
         if response.status >= 400:
             raise self._failure(response, host, path)
         return response

@@ -62,11 +62,12 @@ class LocalLocation(Location):
                 return file.read()
             return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
-    def write(self, data: bytes | memoryview, *, durable: bool = True) -> None:
+    def write(self, *pieces: bytes | memoryview, durable: bool = True) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         draft = self.path.with_name(f".{self.name}.{uuid.uuid4().hex}.tmp")
         try:
-            draft.write_bytes(data)
+            with draft.open("wb") as file:
+                file.writelines(pieces)
             if durable:
                 _flush(draft)
             draft.replace(self.path)

@@ -52,7 +52,7 @@ class Location(ABC):
         """The whole file, mapped rather than copied where that is possible."""
 
     @abstractmethod
-    def write(self, data: bytes | memoryview, *, durable: bool = True) -> None:
+    def write(self, *pieces: bytes | memoryview, durable: bool = True) -> None:
         """Replace the file in one step, making its folders. A durable file survives a power cut."""
 
     def start_flush(self) -> None:  # noqa: B027

@@ -37,7 +37,7 @@ def reducer(address: str, number: int, records: Iterable[Record]) -> Iterator[Re
             if key == REPORT:
                 yield key, value
             else:
-                shuffle.add(key, memoryview(value))
+                shuffle.add(key, [memoryview(value)])
         if not any(failure.is_permanent for failure in JobFolder.at(address).failures()):
             job = _load(address)
             keys = sorted(shuffle.extents)
