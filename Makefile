@@ -35,7 +35,7 @@ bench: .venv/bench
 	$(BIN)/python benchmarks/everything_else.py
 
 bench-cluster: .venv/full
-	$(BIN)/python benchmarks/against_mahout.py
+	$(BIN)/python cluster/cluster.py isolated $(BIN)/python benchmarks/against_mahout.py
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --all-extras \

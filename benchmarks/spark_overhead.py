@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 import pyspark
 
@@ -19,6 +20,8 @@ with SparkContext() as spark:
     spark.parallelize([0], 1).map(abs).collect()
 """
 """Starts the driver and one Python worker, and does nothing with them."""
+TURNS = 5
+"""The result is a small difference between large times, so single runs say little."""
 
 
 def main() -> None:
@@ -31,9 +34,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "empty.py")
         script.write_text(EMPTY_SESSION)
-        local = min(timed(*run, "--out", f"{folder}/local-{turn}").seconds for turn in range(2))
-        sessions = sum(timed(*submit, script).seconds for _ in RECOMMENDATIONS.stages)
-        spark = timed(*run, "--out", f"{folder}/spark", "--engine", "spark").seconds
+        turns = [
+            (
+                timed(*run, "--out", f"{folder}/local-{turn}").seconds,
+                sum(timed(*submit, script).seconds for _ in RECOMMENDATIONS.stages),
+                timed(*run, "--out", f"{folder}/spark-{turn}", "--engine", "spark").seconds,
+            )
+            for turn in range(TURNS)
+        ]
+    local, sessions, spark = map(median, zip(*turns, strict=True))
     print(f"local {local:.1f} s, Spark {spark:.1f} s, five empty sessions {sessions:.1f} s")
     print(f"{(spark - sessions) / local:.1f}x the local engine, plus start-up")
 
