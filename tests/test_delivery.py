@@ -24,6 +24,7 @@ from alsoliked.settings import Settings
 from alsoliked.settings.deliver import DeliverSettings
 from alsoliked.store import Store
 from alsoliked.store.pointer import roll_back
+from alsoliked_airflow.embedded.home import Home
 from support import PROJECT, command, needs
 
 RATINGS = PROJECT / "include/sample_data/ratings"
@@ -368,3 +369,25 @@ def test_a_file_that_is_no_database_is_kept(sqlite, root, tmp_path):
     with pytest.raises(AlsolikedError, match="not a database"):
         sqlite.load(root)
     assert (tmp_path / "app.db").read_text() == "my notes"
+
+
+def test_the_dag_delivers_with_a_connections_password_and_stores_it_nowhere(postgres, tmp_path, monkeypatch):
+    shutil.copy(min(RATINGS.glob("*/ratings.csv")), tmp_path / "log.csv")
+    (config := tmp_path / "alsoliked.toml").write_text(f"""
+        out = "out"
+        input.paths = ["log.csv"]
+        deliver.url = "{postgres.url}"
+        airflow.deliver_connection = "shop"
+        """)
+    monkeypatch.setenv("AIRFLOW_CONN_SHOP", json.dumps({"conn_type": "postgres", "password": PASSWORD}))
+    airflow = Home(tmp_path / "home", config, options={})
+    program = ["-m", "alsoliked_airflow.embedded.one_run", "recommendations", str(tmp_path / "tasks")]
+
+    with airflow.claimed(), airflow.running("dag", *program) as process:
+        assert process.wait(180) == 0, airflow.log("dag").read_text()
+
+    stored = duckdb.sql(f"select count(*) from '{tmp_path}/out/versions/*/recommendations/*.parquet'")
+    assert postgres.query(COUNT) == stored.fetchall() != [(0,)]
+    assert not [
+        file for file in tmp_path.rglob("*") if file.is_file() and PASSWORD.encode() in file.read_bytes()
+    ]
