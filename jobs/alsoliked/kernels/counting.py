@@ -77,9 +77,7 @@ def _count_rows(
         if not light and len(voters.heads.words):
             count_heads(voters.heads, holders, is_light, row, counters, counts)
         else:
-            cells = _add_histories(
-                voters, holders, holders.offsets[row], holders.offsets[row + 1], light, scratch
-            )
+            cells = _add_histories(voters, holders, row, light, scratch)
         if not diagonal:
             counts[first + row] = 0
         if not light:
@@ -125,9 +123,8 @@ def _unless_empty(key: np.int32, count: float) -> np.int32:
 
 
 @kernel
-def _add_histories(
-    voters: Voters, holders: Rows, start: int, stop: int, light: bool, scratch: Scratch
-) -> int:
+def _add_histories(voters: Voters, holders: Rows, row: int, light: bool, scratch: Scratch) -> int:
+    start, stop = holders.offsets[row], holders.offsets[row + 1]
     offsets, items, values = voters.histories
     counts, touched, buffer = scratch.counts, scratch.items, scratch.values
     users, rated, listed = holders.items, len(values) > 0, np.uint64(0)

@@ -27,7 +27,7 @@ LANE = MAX_WORDS + 8
 STEP_COST = 12
 """Adding one step of a head takes about as long as this many entries of a tail."""
 TURN = 255
-"""How many users a row counts before the next of its team has a turn."""
+"""How many users a row counts at a time: as many as the small counters hold."""
 TEAM_CELLS = 1 << 19
 """About how many 32-bit counters a team has in all."""
 PACE_WORDS = 1 << 16
@@ -151,7 +151,7 @@ def _count_team(heads: Heads, holders: Rows, skipped: Array, first: int, counter
     (offsets, users, values), cursors = holders, counters.cursors
     team = range(first, min(first + len(cursors), len(skipped)))
     for row in team:
-        cursors[row % len(cursors)] = offsets[row + skipped[row]]
+        cursors[row % len(cursors)] = offsets[row + 1] if skipped[row] else offsets[row]
     for front in range(PACE_WORDS, len(heads.words) + 2 * PACE_WORDS, PACE_WORDS):
         for row in team:
             member = row % len(cursors)

@@ -76,7 +76,7 @@ class WebHdfs:
         if settings.password and host in {urlsplit(own).netloc for own in settings.urls}:
             headers |= urllib3.make_headers(basic_auth=f"{settings.user}:{settings.password}")
         pool = _pool(os.getpid(), settings.verify, settings.cert, settings.key)
-        # In pieces, because the timeout is for each send, and a whole large file takes longer.
+        # In slices, because the timeout is for each send, and a whole large file takes longer.
         views = [memoryview(piece) for piece in body]
         headers["Content-Length"] = str(sum(view.nbytes for view in views))
         data: Any = [view[at : at + SEND_BYTES] for view in views for at in range(0, view.nbytes, SEND_BYTES)]

@@ -53,7 +53,7 @@ class Location(ABC):
 
     @abstractmethod
     def write(self, *pieces: bytes | memoryview, durable: bool = True) -> None:
-        """Replace the file in one step, making its folders. A durable file survives a power cut."""
+        """Replace the file with these, in one step, making its folders. A durable file survives a power cut."""
 
     def start_flush(self) -> None:  # noqa: B027
         """A hint that this file will have to be durable, so that publishing need not wait for the disk."""
