@@ -126,9 +126,10 @@ def test_a_scheduled_run_reads_up_to_the_day_before_and_tells_consumers(site, ai
     assert nightly.tasks() == dict.fromkeys(TASKS, "success")
     assert current(site / "out/films")["date"] == str(DAYS[-2])
     assert nightly.result("check")["input_rows"] == len(rows_of(*PARTITIONS[:-1]))
+    # Airflow cannot list an event while a run that it triggered is still queued.
+    airflow.wait_for(lambda: airflow.runs("consumer", "asset_triggered"))[0].succeed()
     (event,) = airflow.call("GET", "/assets/events", source_dag_id="films")["asset_events"]
     assert event["extra"]["version"] == current(site / "out/films")["version"]
-    airflow.wait_for(lambda: airflow.runs("consumer", "asset_triggered"))
 
 
 def test_a_backfill_is_stored_by_date_and_never_becomes_current(site, airflow, nightly):
